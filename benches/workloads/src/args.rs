@@ -1,0 +1,65 @@
+//! The command line that every side's binary takes.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::word_count::DEFAULT_TEXT;
+
+/// Runs one workload once and prints its result as a line of JSON.
+#[derive(Debug, Parser)]
+pub struct Args {
+    /// The workload to run.
+    pub workload: Workload,
+
+    /// The text whose words are counted.
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_TEXT)]
+    pub text: PathBuf,
+
+    /// Multiplies the length of the input.
+    #[arg(long, default_value_t = 1.0)]
+    pub scale: f64,
+}
+
+impl Args {
+    /// Parses the process's arguments, or exits with a usage message.
+    pub fn from_command_line() -> Self {
+        Self::parse()
+    }
+}
+
+/// A job that a side can be asked to run. No side implements all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Workload {
+    /// Lines, split, keyed exchange, count.
+    WordCount,
+    /// The word count over the file `--text`, read once; prints the counts instead of JSON.
+    WordCountFile,
+    /// The word count with 5 sources, 8 splitters and 12 counters.
+    WordCountWide,
+    /// The word count with every line tracked.
+    WordCountAcked,
+    /// The word count with metrics switched off.
+    WordCountUnmetered,
+    /// Three integers, keyed exchange, sum.
+    KeyedSum,
+    /// Latency of one paced record between two cores.
+    Hop,
+    /// Latency of push, three stages and poll at a million records a second.
+    LoadedPath,
+    /// Percent of a core that an idle topology uses.
+    Idle,
+    /// Peak resident MiB of the wide word count.
+    Memory,
+    /// Milliseconds that a topology takes to start.
+    StartUp,
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let value = self.to_possible_value().expect("no variant is skipped");
+        formatter.write_str(value.get_name())
+    }
+}
