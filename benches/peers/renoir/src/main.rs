@@ -1,0 +1,12 @@
+//! The throughput workloads on Renoir.
+
+mod engine;
+
+use workloads::Args;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> anyhow::Result<()> {
+    throughput::run::<engine::Renoir>(&Args::from_command_line())
+}
