@@ -1,0 +1,65 @@
+//! Every comparison and its target, in the order they run.
+
+use workloads::Workload::{self, *};
+
+use crate::comparison::Baseline::{Limit, Peer};
+use crate::comparison::Measure::{self, Cost, CpuTime, Latency90, Rate};
+use crate::comparison::{Comparison, Side};
+use crate::program::{EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, SUBJECT, TIMELY};
+
+const WORDS: Measure = Rate("M words/s");
+const RECORDS: Measure = Rate("M records/s");
+const MEDIAN: Measure = Cost("ns, median");
+const CORE_SHARE: Measure = Cost("% of a core");
+const RESIDENT: Measure = Cost("MiB");
+const GROWN: Measure = Cost("MiB at 10x input");
+
+/// Short runs put the two halves of a pair close together in time.
+const SHORT: f64 = 0.25;
+
+#[rustfmt::skip] // A table reads best at one row a line.
+pub fn comparisons() -> Vec<Comparison> {
+    let untracked = Side::new(EXAMPLE_UNTRACKED, WordCountFile);
+    let tracked = Side::new(EXAMPLE_TRACKED, WordCountFile);
+    let metered = ours(WordCount).scaled(SHORT);
+    let unmetered = ours(WordCountUnmetered).scaled(SHORT);
+    let peer = |program: Program, workload| Peer(Side::new(program, workload));
+
+    let rows = [
+        // workload                 measure     subject                    baseline                     target
+        ("word_count",              WORDS,      ours(WordCount),           peer(TIMELY, WordCount),     Some(2.0)),
+        ("word_count",              WORDS,      ours(WordCount),           peer(RENOIR, WordCount),     Some(2.0)),
+        ("word_count_file",         WORDS,      untracked,                 peer(TIMELY, WordCountFile), Some(2.0)),
+        ("word_count_file",         WORDS,      untracked,                 peer(RENOIR, WordCountFile), Some(2.0)),
+        ("word_count_file_tracked", WORDS,      tracked,                   peer(TIMELY, WordCountFile), None),
+        ("word_count_file_tracked", WORDS,      tracked,                   peer(RENOIR, WordCountFile), None),
+        ("word_count_wide",         WORDS,      ours(WordCountWide),       Peer(ours(WordCount)),       Some(0.9)),
+        ("word_count_acked",        WORDS,      ours(WordCountAcked),      Peer(ours(WordCount)),       Some(0.7)),
+        ("keyed_sum",               RECORDS,    ours(KeyedSum),            peer(TIMELY, KeyedSum),      Some(2.0)),
+        ("keyed_sum",               RECORDS,    ours(KeyedSum),            peer(RENOIR, KeyedSum),      Some(2.0)),
+        ("hop",                     MEDIAN,     ours(Hop),                 peer(TIMELY, Hop),           Some(0.5)),
+        ("hop",                     MEDIAN,     ours(Hop),                 peer(RING, Hop),             Some(1.5)),
+        ("loaded_path",             MEDIAN,     ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),
+        ("loaded_path",             Latency90,  ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),
+        ("idle",                    CORE_SHARE, ours(Idle),                Limit(1.0),                  Some(1.0)),
+        ("memory",                  RESIDENT,   ours(Memory),              Limit(64.0),                 Some(1.0)),
+        ("memory",                  GROWN,      ours(Memory).scaled(10.0), Peer(ours(Memory)),          Some(1.25)),
+        ("start_up",                Cost("ms"), ours(StartUp),             Limit(10.0),                 Some(1.0)),
+        ("metrics_cost",            CpuTime,    metered,                   Peer(unmetered),             Some(1.03)),
+    ];
+    rows.map(|(workload, measure, subject, baseline, target)| {
+        Comparison { workload, measure, subject, baseline, target }
+    })
+    .into()
+}
+
+/// The names that select comparisons on the command line.
+pub fn workloads() -> Vec<&'static str> {
+    let mut names: Vec<_> = comparisons().iter().map(|row| row.workload).collect();
+    names.dedup();
+    names
+}
+
+fn ours(workload: Workload) -> Side {
+    Side::new(SUBJECT, workload)
+}
