@@ -1,0 +1,1 @@
+pub mod tuple; pub use tuple::*; pub use anyhow::Error;

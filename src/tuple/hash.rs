@@ -1,0 +1,107 @@
+//! The hash behind the fields grouping. It is the same in every run and on every CPU, and equal
+//! keys hash alike however they are held. Changing it moves keys between tasks.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Cell, Heap, Packed, Shape, ValueRef};
+
+/// Digits of pi. The top byte of `HIGH_SALT` is no cell's tag, so neither factor can be zeroed by it.
+const LOW_SALT: u64 = 0x243f_6a88_85a3_08d3;
+const HIGH_SALT: u64 = 0xa409_3822_299f_31d1;
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline(always)]
+fn fold(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// Scrambles a number.
+#[inline]
+pub(crate) fn mix(word: u64) -> u64 {
+    fold(fold(word ^ LOW_SALT, HIGH_SALT), GOLDEN_RATIO)
+}
+
+/// Maps a hash evenly onto `0..count`.
+#[inline(always)]
+pub(crate) fn spread(hash: u64, count: usize) -> usize {
+    ((u128::from(hash) * count as u128) >> 64) as usize
+}
+
+/// Hashes chosen fields of a row.
+pub(crate) struct KeyHasher {
+    /// For each field, a seed that depends on its place in the key, or zero if it has none. The
+    /// fields' hashes are added, so they can be taken in the order of the row.
+    near_seeds: [u64; Shape::MOST_FIELDS],
+    far_seeds: Box<[(usize, u64)]>,
+}
+
+impl KeyHasher {
+    /// `key` holds distinct positions.
+    pub(crate) fn new(key: &[usize]) -> Self {
+        let mut near_seeds = [0; Shape::MOST_FIELDS];
+        let mut far_seeds = Vec::new();
+        for (place, &position) in key.iter().enumerate() {
+            let seed = mix(place as u64) | 1;
+            match near_seeds.get_mut(position) {
+                Some(near) => *near = seed,
+                None => far_seeds.push((position, seed)),
+            }
+        }
+        Self { near_seeds, far_seeds: far_seeds.into() }
+    }
+
+    /// `None` if the key holds an object, which has no lasting identity.
+    #[inline(always)]
+    pub(crate) fn hash(&self, row: Packed<'_>) -> Option<u64> {
+        let mut hash = 0_u64;
+        for (&cell, &seed) in row.cells.iter().zip(&self.near_seeds) {
+            if seed != 0 {
+                hash = hash.wrapping_add(hash_cell(cell, row.heap, seed)?);
+            }
+        }
+        if row.len() > Shape::MOST_FIELDS {
+            for &(position, seed) in &self.far_seeds {
+                hash = hash.wrapping_add(hash_cell(row.cells[position], row.heap, seed)?);
+            }
+        }
+        Some(hash.wrapping_mul(GOLDEN_RATIO))
+    }
+}
+
+#[inline(always)]
+fn hash_cell(cell: Cell, heap: &Heap, seed: u64) -> Option<u64> {
+    if cell.is_inline() {
+        Some(hash_inline(cell, seed))
+    } else {
+        let [first, second] = cell.words();
+        hash_indirect(first, second, heap, seed)
+    }
+}
+
+#[inline(always)]
+fn hash_inline(cell: Cell, seed: u64) -> u64 {
+    let [first, second] = cell.canonical().words();
+    fold(first ^ seed, second ^ HIGH_SALT)
+}
+
+#[inline(never)]
+fn hash_indirect(first: u64, second: u64, heap: &Heap, seed: u64) -> Option<u64> {
+    hash_value(Cell::at(&[first, second]).value(heap), seed)
+}
+
+fn hash_value(value: ValueRef<'_>, seed: u64) -> Option<u64> {
+    if let Some(cell) = Cell::inline(value) {
+        return Some(hash_inline(cell, seed));
+    }
+    let payload = |bytes: &[u8]| Some(fold(xxh3_64(bytes) ^ seed, HIGH_SALT));
+    match value {
+        ValueRef::Text(text) => payload(text.as_bytes()),
+        ValueRef::Bytes(bytes) => payload(bytes),
+        ValueRef::List(list) => list.iter().try_fold(seed, |hash, item| hash_value(item.as_ref(), hash)),
+        ValueRef::Map(map) => map.iter().try_fold(seed, |hash, (key, item)| {
+            hash_value(item.as_ref(), hash_value(ValueRef::Text(key), hash)?)
+        }),
+        _ => None,
+    }
+}

@@ -1,0 +1,275 @@
+//! A map for state by key, in which a short key is hashed and compared as one integer.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use ahash::RandomState;
+use hashbrown::HashTable;
+
+use super::cell::NO_HEAP;
+use super::{Cell, FromValue, Heap, Timestamp, Tuple, Value, ValueRef};
+
+/// A borrowed key of a [`KeyMap`]: one value, or several fields of a tuple.
+///
+/// Read one from a tuple with `tuple.get(field)?`, or convert a value with `.into()`.
+#[derive(Clone, Copy)]
+pub struct Key<'a>(Form<'a>);
+
+#[derive(Clone, Copy)]
+enum Form<'a> {
+    /// A canonical inline cell.
+    Short(Cell),
+    Long(Long<'a>),
+}
+
+#[derive(Clone, Copy)]
+enum Long<'a> {
+    Value(ValueRef<'a>),
+    /// Equal to the list of those fields' values.
+    Fields(Tuple<'a>, &'a [usize]),
+}
+
+impl<'a> Key<'a> {
+    /// The key made of the fields at `positions`. One field is its own value; any other number is
+    /// the list of their values. A position past the last field counts as null.
+    #[inline(always)]
+    pub fn of(tuple: Tuple<'a>, positions: &'a [usize]) -> Self {
+        match *positions {
+            [position] => tuple.get(position).unwrap_or(Self(Form::Short(Cell::NULL))),
+            _ => Self(Form::Long(Long::Fields(tuple, positions))),
+        }
+    }
+}
+
+impl<'a> FromValue<'a> for Key<'a> {
+    #[inline(always)]
+    fn from_value(value: ValueRef<'a>) -> Option<Self> {
+        Some(value.into())
+    }
+
+    #[inline(always)]
+    fn from_cell(cell: &'a Cell, heap: &'a Heap) -> Option<Self> {
+        Some(Self(if cell.is_inline() {
+            Form::Short(cell.canonical())
+        } else {
+            Form::Long(Long::Value(cell.value(heap)))
+        }))
+    }
+}
+
+impl<'a> From<ValueRef<'a>> for Key<'a> {
+    #[inline(always)]
+    fn from(value: ValueRef<'a>) -> Self {
+        Self(match Cell::inline(value) {
+            Some(cell) => Form::Short(cell.canonical()),
+            None => Form::Long(Long::Value(value)),
+        })
+    }
+}
+
+macro_rules! key_from {
+    ($($source:ty => $value:expr;)+) => {$(
+        impl<'a> From<$source> for Key<'a> {
+            #[inline(always)]
+            fn from(value: $source) -> Self {
+                $value(value).into()
+            }
+        }
+    )+};
+}
+
+key_from! {
+    &'a Value => Value::as_ref;
+    &'a str => ValueRef::Text;
+    i64 => ValueRef::Int;
+    Timestamp => ValueRef::Timestamp;
+}
+
+impl Long<'_> {
+    fn hash(self, state: &RandomState) -> u64 {
+        let mut hasher = state.build_hasher();
+        match self {
+            Self::Value(ValueRef::List(items)) => items.iter().for_each(|item| item.hash(&mut hasher)),
+            Self::Value(value) => value.hash(&mut hasher),
+            Self::Fields(tuple, positions) => {
+                positions.iter().for_each(|&position| tuple.value(position).hash(&mut hasher));
+            }
+        }
+        hasher.finish()
+    }
+
+    fn is(self, stored: &Value) -> bool {
+        match (self, stored) {
+            (Self::Value(ValueRef::Text(text)), Value::Text(stored)) => text == &**stored,
+            (Self::Value(value), _) => value == stored.as_ref(),
+            (Self::Fields(tuple, positions), Value::List(items)) => {
+                positions.iter().map(|&position| tuple.value(position)).eq(items.iter().map(Value::as_ref))
+            }
+            (Self::Fields(..), _) => false,
+        }
+    }
+
+    fn to_value(self) -> Value {
+        match self {
+            Self::Value(value) => value.into(),
+            Self::Fields(tuple, positions) => {
+                Value::List(positions.iter().map(|&position| tuple.value(position)).collect())
+            }
+        }
+    }
+}
+
+/// A hash map whose keys are field values. Looking a key up never allocates.
+///
+/// Numbers, and text of up to 15 bytes, are stored in the table itself. Keys are equal as
+/// [`ValueRef`]s are, which is how the fields grouping sees them. The order of entries is arbitrary.
+///
+/// ```
+/// use eyewall::KeyMap;
+///
+/// let mut counts = KeyMap::<u64>::new();
+/// for word in ["to", "be", "or", "not", "to", "be"] {
+///     *counts.entry(word.into()) += 1;
+/// }
+/// assert_eq!(counts.get("be".into()), Some(&2));
+/// assert_eq!(counts.len(), 4);
+/// ```
+#[derive(Clone)]
+pub struct KeyMap<V> {
+    short: HashTable<(Cell, V)>,
+    long: HashTable<(Value, V)>,
+    state: RandomState,
+}
+
+#[inline(always)]
+fn hash_short(state: &RandomState, cell: Cell) -> u64 {
+    let [first, second] = cell.words();
+    state.hash_one(u128::from(first) | u128::from(second) << 64)
+}
+
+impl<V> KeyMap<V> {
+    /// An empty map.
+    pub fn new() -> Self {
+        Self { short: HashTable::new(), long: HashTable::new(), state: RandomState::new() }
+    }
+
+    /// The value for `key`, which starts as the default.
+    #[inline(always)]
+    pub fn entry(&mut self, key: Key<'_>) -> &mut V
+    where
+        V: Default,
+    {
+        self.entry_with(key, V::default)
+    }
+
+    /// The value for `key`, which starts as `first()`.
+    #[inline(always)]
+    pub fn entry_with(&mut self, key: Key<'_>, first: impl FnOnce() -> V) -> &mut V {
+        match key.0 {
+            Form::Short(cell) => {
+                let (hash, state) = (hash_short(&self.state, cell), &self.state);
+                match self.short.find_entry(hash, |entry| entry.0 == cell) {
+                    Ok(found) => &mut found.into_mut().1,
+                    Err(absent) => {
+                        let [low, high] = cell.words();
+                        insert_short(absent.into_table(), state, low, high, first())
+                    }
+                }
+            }
+            Form::Long(long) => self.long_entry(long, first),
+        }
+    }
+
+    #[inline(never)]
+    fn long_entry(&mut self, key: Long<'_>, first: impl FnOnce() -> V) -> &mut V {
+        let rehash = |entry: &(Value, V)| Long::Value(entry.0.as_ref()).hash(&self.state);
+        let entry = self.long.entry(key.hash(&self.state), |entry| key.is(&entry.0), rehash);
+        &mut entry.or_insert_with(|| (key.to_value(), first())).into_mut().1
+    }
+
+    /// Sets the value for `key`, and returns the one before.
+    pub fn insert(&mut self, key: Key<'_>, value: V) -> Option<V> {
+        let mut value = Some(value);
+        let slot = self.entry_with(key, || value.take().expect("called at most once"));
+        value.map(|value| std::mem::replace(slot, value))
+    }
+
+    /// The value for `key`.
+    #[inline(always)]
+    pub fn get(&self, key: Key<'_>) -> Option<&V> {
+        Some(match key.0 {
+            Form::Short(cell) => &self.short.find(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1,
+            Form::Long(long) => &self.long.find(long.hash(&self.state), |entry| long.is(&entry.0))?.1,
+        })
+    }
+
+    /// The value for `key`, to change.
+    #[inline(always)]
+    pub fn get_mut(&mut self, key: Key<'_>) -> Option<&mut V> {
+        Some(match key.0 {
+            Form::Short(cell) => &mut self.short.find_mut(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1,
+            Form::Long(long) => &mut self.long.find_mut(long.hash(&self.state), |entry| long.is(&entry.0))?.1,
+        })
+    }
+
+    /// Takes the value for `key` out.
+    pub fn remove(&mut self, key: Key<'_>) -> Option<V> {
+        Some(match key.0 {
+            Form::Short(cell) => {
+                let found = self.short.find_entry(hash_short(&self.state, cell), |entry| entry.0 == cell);
+                found.ok()?.remove().0.1
+            }
+            Form::Long(long) => {
+                let found = self.long.find_entry(long.hash(&self.state), |entry| long.is(&entry.0));
+                found.ok()?.remove().0.1
+            }
+        })
+    }
+
+    /// Every key and value.
+    pub fn iter(&self) -> impl Iterator<Item = (ValueRef<'_>, &V)> {
+        let short = self.short.iter().map(|(cell, value)| (cell.value(&NO_HEAP), value));
+        short.chain(self.long.iter().map(|(key, value)| (key.as_ref(), value)))
+    }
+
+    /// Keeps the entries for which `keep` returns true. It may change their values.
+    pub fn retain(&mut self, mut keep: impl FnMut(ValueRef<'_>, &mut V) -> bool) {
+        self.short.retain(|(cell, value)| keep(cell.value(&NO_HEAP), value));
+        self.long.retain(|(key, value)| keep(key.as_ref(), value));
+    }
+
+    /// The number of keys.
+    pub fn len(&self) -> usize {
+        self.short.len() + self.long.len()
+    }
+
+    /// Whether there are no keys.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Removes every entry and keeps the memory.
+    pub fn clear(&mut self) {
+        self.short.clear();
+        self.long.clear();
+    }
+}
+
+#[cold]
+fn insert_short<'t, V>(table: &'t mut HashTable<(Cell, V)>, state: &RandomState, low: u64, high: u64, value: V) -> &'t mut V {
+    let cell = *Cell::at(&[low, high]);
+    let rehash = |entry: &(Cell, V)| hash_short(state, entry.0);
+    &mut table.insert_unique(hash_short(state, cell), (cell, value), rehash).into_mut().1
+}
+
+impl<V> Default for KeyMap<V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<V: fmt::Debug> fmt::Debug for KeyMap<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}

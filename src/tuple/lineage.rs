@@ -1,0 +1,211 @@
+//! What a row inherits from the tuple that it was made from.
+
+use std::sync::Arc;
+
+use super::Heap;
+
+/// Where in its source a tuple, or the tuple that it was made from, stood.
+///
+/// Origins order by spout, then partition, then position. [`Context::locate`] puts one in words.
+///
+/// [`Context::locate`]: crate::Context::locate
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin(std::num::NonZeroU64);
+
+impl Origin {
+    const POSITION_BITS: u32 = 42;
+    const PARTITION_BITS: u32 = 14;
+    /// How many spouts one topology can have.
+    pub(crate) const SPOUTS: usize = 255;
+    /// How many partitions one spout can have.
+    pub const PARTITIONS: usize = 1 << Self::PARTITION_BITS;
+
+    /// The bits that stand for a partition, to which [`Self::word`] adds a position.
+    #[inline]
+    pub(crate) fn base(spout: usize, partition: usize) -> u64 {
+        ((spout as u64 + 1) << Self::PARTITION_BITS | partition as u64) << Self::POSITION_BITS
+    }
+
+    #[inline]
+    pub(crate) fn word(base: u64, position: u64) -> u64 {
+        base | position & ((1 << Self::POSITION_BITS) - 1)
+    }
+
+    pub(crate) fn from_word(word: u64) -> Option<Self> {
+        word.try_into().ok().map(Self)
+    }
+
+    pub(crate) fn spout(self) -> usize {
+        (self.0.get() >> (Self::POSITION_BITS + Self::PARTITION_BITS)) as usize - 1
+    }
+
+    /// The partition of the source, such as one of several files.
+    pub fn partition(self) -> usize {
+        (self.0.get() >> Self::POSITION_BITS) as usize % Self::PARTITIONS
+    }
+
+    /// The position in that partition, such as a line number. Its lowest 42 bits are kept.
+    pub fn position(self) -> u64 {
+        Self::word(0, self.0.get())
+    }
+}
+
+/// The root of a tuple tree: a spout task, and a slot in that task's table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RootId(pub(crate) u64);
+
+impl RootId {
+    /// The mark of an untracked row.
+    pub(crate) const NONE: Self = Self(0);
+    /// The mark of a row with several roots. In a batch, the other bits index the heap's sets.
+    pub(crate) const SET: Self = Self(1 << 63);
+
+    #[inline]
+    pub(crate) fn new(task: u32, slot: u32) -> Self {
+        Self(u64::from(task) << 32 | u64::from(slot))
+    }
+
+    #[inline]
+    pub(crate) fn task(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_set(self) -> bool {
+        self >= Self::SET
+    }
+}
+
+/// The trees that a tuple belongs to: none, one or several.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Roots {
+    pub(crate) id: RootId,
+    /// Meaningful only while `id.is_set()`.
+    set: Option<Arc<[RootId]>>,
+}
+
+impl Roots {
+    /// Takes the roots that a row of a batch names.
+    #[inline(always)]
+    pub(super) fn load(&mut self, word: u64, heap: &Heap) {
+        self.id = RootId(word);
+        if self.id.is_set() {
+            self.load_set(heap);
+        }
+    }
+
+    #[cold]
+    fn load_set(&mut self, heap: &Heap) {
+        self.set = Some(Arc::clone(heap.root_set(self.id.slot() as usize)));
+    }
+
+    /// The word that names these roots in a batch with `heap`.
+    #[inline]
+    pub(super) fn store(&self, heap: &mut Heap) -> u64 {
+        match &self.set {
+            Some(set) if self.id.is_set() => RootId::SET.0 | heap.keep_roots(set) as u64,
+            _ => self.id.0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn ids(&self) -> &[RootId] {
+        match &self.set {
+            Some(set) if self.id.is_set() => set,
+            _ if self.id == RootId::NONE => &[],
+            _ => std::slice::from_ref(&self.id),
+        }
+    }
+
+    /// The roots in `ids`, each once.
+    pub(crate) fn union(ids: &mut Vec<RootId>) -> Self {
+        ids.sort_unstable();
+        ids.dedup();
+        match ids[..] {
+            [] => Self::default(),
+            [id] => Self { id, set: None },
+            _ => Self { id: RootId::SET, set: Some(ids[..].into()) },
+        }
+    }
+}
+
+/// The hidden words after a row's fields.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lineage {
+    pub(crate) roots: Roots,
+    /// An [`Origin`], or zero.
+    pub(crate) origin: u64,
+}
+
+/// Which parts of the lineage the rows of a layout carry. A stream pays only for those it uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Carried(u8);
+
+impl Carried {
+    pub(crate) const NOTHING: Self = Self(0);
+    pub(crate) const ROOTS: Self = Self(1);
+    pub(crate) const ORIGIN: Self = Self(2);
+
+    #[inline(always)]
+    pub(crate) fn has(self, parts: Self) -> bool {
+        self.0 & parts.0 == parts.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn and(self, parts: Self) -> Self {
+        Self(self.0 | parts.0)
+    }
+
+    pub(super) fn words(self) -> usize {
+        self.0.count_ones() as usize
+    }
+}
+
+impl Lineage {
+    /// The most words that a lineage takes.
+    pub(super) const MOST_WORDS: usize = 2;
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.roots.id = RootId::NONE;
+        self.origin = 0;
+    }
+
+    #[inline]
+    pub(super) fn origin_in(carried: Carried, words: &[u64]) -> u64 {
+        if carried.has(Carried::ORIGIN) { words[usize::from(carried.has(Carried::ROOTS))] } else { 0 }
+    }
+
+    /// Reads the parts that `carried` names from the start of `words`, and leaves the others.
+    #[inline(always)]
+    pub(super) fn load(&mut self, carried: Carried, words: &[u64], heap: &Heap) {
+        let mut next = 0;
+        if carried.has(Carried::ROOTS) {
+            self.roots.load(words[next], heap);
+            next += 1;
+        }
+        if carried.has(Carried::ORIGIN) {
+            self.origin = words[next];
+        }
+    }
+
+    /// Writes the parts that `carried` names, with `roots` for the first, and counts the words.
+    #[inline(always)]
+    pub(super) fn store(&self, carried: Carried, roots: u64, words: &mut [u64; Self::MOST_WORDS]) -> usize {
+        let mut next = 0;
+        if carried.has(Carried::ROOTS) {
+            words[next] = roots;
+            next += 1;
+        }
+        if carried.has(Carried::ORIGIN) {
+            words[next] = self.origin;
+            next += 1;
+        }
+        next
+    }
+}

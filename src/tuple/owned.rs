@@ -1,0 +1,44 @@
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::cell::NO_HEAP;
+use super::{FromValue, Heap, Layout, Select, Tuple};
+
+/// A tuple that owns its values, from [`Tuple::to_owned`]. A small one needs no allocation.
+///
+/// Keeping it does not keep the tuple's tree open; [`Emitter::hold`](crate::Emitter::hold) does.
+#[derive(Clone)]
+pub struct OwnedTuple {
+    row: SmallVec<[u64; 6]>,
+    layout: Arc<Layout>,
+    heap: Option<Box<Heap>>,
+}
+
+impl OwnedTuple {
+    pub(super) fn new(row: SmallVec<[u64; 6]>, layout: Arc<Layout>, heap: Heap) -> Self {
+        Self { row, layout, heap: (heap.bytes() > 0).then(|| Box::new(heap)) }
+    }
+
+    /// Borrows the tuple.
+    #[inline]
+    pub fn as_tuple(&self) -> Tuple<'_> {
+        Tuple::new(&self.row, &self.layout, self.heap.as_deref().unwrap_or(&NO_HEAP))
+    }
+
+    /// Reads a field.
+    ///
+    /// # Errors
+    /// As for [`Tuple::get`].
+    #[inline]
+    pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl Select<'a, T>) -> anyhow::Result<T> {
+        self.as_tuple().get(field)
+    }
+}
+
+impl fmt::Debug for OwnedTuple {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_tuple().fmt(f)
+    }
+}

@@ -1,0 +1,133 @@
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Kind;
+
+/// The stream that `emit` writes to, and that a subscription reads, unless another is named.
+pub const DEFAULT_STREAM: &str = "default";
+
+/// The side stream on which every component sets aside what it could not handle.
+///
+/// Its fields are `cause` (text), `component` (text: who set the record aside), `origin` (text, or
+/// null if the spout gave none) and `values` (a map of the record's fields).
+pub const DEAD_LETTERS: &str = "dead_letters";
+
+/// One running instance of a component.
+///
+/// As in Storm, ids start at 1 and are contiguous for each component, in the order of their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub u32);
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A field's name and, if it is declared, its type. Write it as `"price"` or `("price", Kind::Int)`.
+///
+/// A field of any type may be null.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldSpec {
+    /// The field's name.
+    pub name: String,
+    /// The only type that the field may hold, or `None` for any.
+    pub kind: Option<Kind>,
+}
+
+impl From<&str> for FieldSpec {
+    fn from(name: &str) -> Self {
+        name.to_owned().into()
+    }
+}
+
+impl From<String> for FieldSpec {
+    fn from(name: String) -> Self {
+        Self { name, kind: None }
+    }
+}
+
+impl<N: Into<String>> From<(N, Kind)> for FieldSpec {
+    fn from((name, kind): (N, Kind)) -> Self {
+        Self { name: name.into(), kind: Some(kind) }
+    }
+}
+
+/// The fields of one stream of one component.
+#[derive(Debug)]
+pub struct Schema {
+    component: String,
+    stream: String,
+    fields: Vec<FieldSpec>,
+    /// Unique in the process and never zero, so that a field handle can cache a position.
+    pub(super) serial: u64,
+}
+
+impl Schema {
+    pub(crate) fn new(component: &str, stream: &str, fields: Vec<FieldSpec>) -> Self {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
+        Self {
+            component: component.to_owned(),
+            stream: stream.to_owned(),
+            fields,
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// The component that emits the stream.
+    pub fn component(&self) -> &str {
+        &self.component
+    }
+
+    /// The stream's name.
+    pub fn stream(&self) -> &str {
+        &self.stream
+    }
+
+    /// The fields, in order.
+    pub fn fields(&self) -> &[FieldSpec] {
+        &self.fields
+    }
+
+    /// The fields' names, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    /// Where the field called `name` stands.
+    ///
+    /// # Errors
+    /// If there is none. The error names the stream and the nearest field.
+    pub fn position(&self, name: &str) -> anyhow::Result<usize> {
+        self.find(name).ok_or_else(|| {
+            anyhow::anyhow!("{self} has no field `{name}`{}", suggestion(name, self.names()))
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
+        self.names().position(|field| field == name)
+    }
+}
+
+impl fmt::Display for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stream `{}` of `{}`", self.stream, self.component)
+    }
+}
+
+/// The end of a message about the unknown name `wrong`: the nearest known name, or else the list.
+pub(crate) fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    const MOST_LISTED: usize = 12;
+    let wanted = wrong.to_lowercase();
+    let distance = |name: &str| strsim::osa_distance(&wanted, &name.to_lowercase());
+    let nearest = known.clone().map(|name| (distance(name), name)).min();
+    match nearest {
+        None => String::new(),
+        Some((edits, name)) if edits <= wrong.len().div_ceil(3) => format!("; did you mean `{name}`?"),
+        Some(_) => {
+            let names: Vec<_> = known.take(MOST_LISTED).collect();
+            format!("; the choices are `{}`", names.join("`, `"))
+        }
+    }
+}
