@@ -1,1 +1,82 @@
-pub mod tuple; pub use tuple::*; pub use anyhow::Error;
+//! Apache Storm's programming model on one machine, at the speed of a ring buffer.
+//!
+//! A [`Topology`] is a graph of [`Spout`]s, which emit tuples, and [`Bolt`]s, which handle them.
+//! [`Grouping`]s decide which task of a bolt gets each tuple. Threads that are pinned to cores step
+//! the tasks, and batched lock-free rings link them.
+//!
+//! ```
+//! use eyewall::prelude::*;
+//!
+//! let mut topology = Topology::new("words");
+//! topology.spout("lines", || FileSpout::lines("Cargo.toml"));
+//! topology
+//!     .bolt_fn("split", |tuple, out| {
+//!         for word in tuple.get::<&str>("line")?.split_ascii_whitespace() {
+//!             out.emit((word,));
+//!         }
+//!         Ok(()) // acks the line
+//!     })
+//!     .outputs(["word"])
+//!     .parallelism(2)
+//!     .shuffle("lines");
+//! let report = topology.run()?;
+//! println!("{} words", report.metrics.counts("split").emitted);
+//! # Ok::<(), eyewall::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | read and emit values | [`Tuple`], [`Emitter`], [`KeyMap`] |
+//! | change settings | [`Configure`], [`Declarer`] |
+//! | know that nothing was lost | [`SpoutEmitter`], [`Anchor`], [`RunError`] |
+//! | control a run, or watch it | [`Running`], [`Metrics`] |
+//! | embed a topology in a program | [`Inlet`], [`Outlet`], [`Stepper`] |
+//! | test | [`testing`] |
+//!
+//! The library sets no allocator, installs no signal handler and prints nothing. It logs through
+//! `tracing`.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("Eyewall runs on Linux");
+
+mod clock;
+mod component;
+mod connectors;
+mod grouping;
+mod link;
+pub mod metrics;
+mod runtime;
+pub mod testing;
+mod topology;
+pub mod tuple;
+
+/// What components return. Any error converts into it with `?`.
+pub use anyhow::{Error, Result};
+pub use clock::{Backoff, Tick};
+pub use component::{
+    Anchor, Bolt, Context, Declaration, Emit, Emitter, Ending, Next, Spout, SpoutEmit, SpoutEmitter,
+};
+pub use connectors::{FileSpout, IterSpout};
+pub use grouping::{CustomGrouping, Grouping, WhenFull};
+pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
+pub use metrics::{Counter, Metrics};
+pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper};
+pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
+pub use tuple::{
+    DEAD_LETTERS, DEFAULT_STREAM, Decimal, Field, Key, KeyMap, Kind, OwnedTuple, Row, TaskId,
+    Timestamp, Tuple, Value, ValueRef,
+};
+
+/// What most programs need: `use eyewall::prelude::*`.
+pub mod prelude {
+    pub use std::time::Duration;
+
+    pub use anyhow::{anyhow, bail, ensure};
+
+    pub use crate::{
+        Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,
+        DEAD_LETTERS, Decimal, Declaration, Emitter, Ending, Field, FileSpout, Grouping, IterSpout,
+        Key, KeyMap, Kind, Next, OwnedTuple, Result, Row, RunError, Spout, SpoutEmitter, TaskId,
+        Tick, Timestamp, Topology, Tuple, Value, ValueRef, Wait, WhenFull, values,
+    };
+}

@@ -72,7 +72,8 @@ impl Batch {
     #[inline]
     pub(crate) fn rows(&self) -> usize {
         let open_words = || (self.used - self.open_at - 1) as u32;
-        self.closed_rows + if self.open.is_rows() { (open_words() / self.open_stride) as usize } else { 0 }
+        self.closed_rows
+            + if self.open.is_rows() { (open_words() / self.open_stride) as usize } else { 0 }
     }
 
     #[inline]

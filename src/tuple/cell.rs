@@ -165,7 +165,9 @@ impl Cell {
     pub(super) fn canonical(self) -> Self {
         match self.tag() {
             ..FLOAT => self,
-            FLOAT => Self::narrow(Kind::Float, canonical_float(f64::from_bits(self.0[0])).to_bits()),
+            FLOAT => {
+                Self::narrow(Kind::Float, canonical_float(f64::from_bits(self.0[0])).to_bits())
+            }
             DECIMAL => self.normalized(),
             _ => self,
         }
@@ -227,6 +229,7 @@ impl Cell {
         }
         let word = self.0[0];
         match self.tag() {
+            NULL => ValueRef::Null,
             tag @ SHORT_BYTES..NULL => ValueRef::Bytes(self.head(tag - SHORT_BYTES)),
             BOOL => ValueRef::Bool(word != 0),
             INT => ValueRef::Int(word as i64),
@@ -253,12 +256,8 @@ pub struct Heap {
 }
 
 /// The heap of cells that need none.
-pub(super) static NO_HEAP: Heap = Heap {
-    arena: Vec::new(),
-    shared: Vec::new(),
-    root_sets: Vec::new(),
-    referenced_bytes: 0,
-};
+pub(super) static NO_HEAP: Heap =
+    Heap { arena: Vec::new(), shared: Vec::new(), root_sets: Vec::new(), referenced_bytes: 0 };
 
 impl Heap {
     #[inline]

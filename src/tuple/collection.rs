@@ -50,7 +50,8 @@ pub struct Map(Arc<BTreeMap<Text, Value>>);
 
 impl Map {
     pub(super) fn footprint(&self) -> usize {
-        let entry = |(key, value): (&Text, &Value)| size_of::<Text>() + key.len() + value.footprint();
+        let entry =
+            |(key, value): (&Text, &Value)| size_of::<Text>() + key.len() + value.footprint();
         self.iter().map(entry).sum()
     }
 }

@@ -98,7 +98,9 @@ fn hash_value(value: ValueRef<'_>, seed: u64) -> Option<u64> {
     match value {
         ValueRef::Text(text) => payload(text.as_bytes()),
         ValueRef::Bytes(bytes) => payload(bytes),
-        ValueRef::List(list) => list.iter().try_fold(seed, |hash, item| hash_value(item.as_ref(), hash)),
+        ValueRef::List(list) => {
+            list.iter().try_fold(seed, |hash, item| hash_value(item.as_ref(), hash))
+        }
         ValueRef::Map(map) => map.iter().try_fold(seed, |hash, (key, item)| {
             hash_value(item.as_ref(), hash_value(ValueRef::Text(key), hash)?)
         }),

@@ -89,7 +89,9 @@ impl Long<'_> {
     fn hash(self, state: &RandomState) -> u64 {
         let mut hasher = state.build_hasher();
         match self {
-            Self::Value(ValueRef::List(items)) => items.iter().for_each(|item| item.hash(&mut hasher)),
+            Self::Value(ValueRef::List(items)) => {
+                items.iter().for_each(|item| item.hash(&mut hasher))
+            }
             Self::Value(value) => value.hash(&mut hasher),
             Self::Fields(tuple, positions) => {
                 positions.iter().for_each(|&position| tuple.value(position).hash(&mut hasher));
@@ -102,9 +104,10 @@ impl Long<'_> {
         match (self, stored) {
             (Self::Value(ValueRef::Text(text)), Value::Text(stored)) => text == &**stored,
             (Self::Value(value), _) => value == stored.as_ref(),
-            (Self::Fields(tuple, positions), Value::List(items)) => {
-                positions.iter().map(|&position| tuple.value(position)).eq(items.iter().map(Value::as_ref))
-            }
+            (Self::Fields(tuple, positions), Value::List(items)) => positions
+                .iter()
+                .map(|&position| tuple.value(position))
+                .eq(items.iter().map(Value::as_ref)),
             (Self::Fields(..), _) => false,
         }
     }
@@ -198,8 +201,12 @@ impl<V> KeyMap<V> {
     #[inline(always)]
     pub fn get(&self, key: Key<'_>) -> Option<&V> {
         Some(match key.0 {
-            Form::Short(cell) => &self.short.find(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1,
-            Form::Long(long) => &self.long.find(long.hash(&self.state), |entry| long.is(&entry.0))?.1,
+            Form::Short(cell) => {
+                &self.short.find(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1
+            }
+            Form::Long(long) => {
+                &self.long.find(long.hash(&self.state), |entry| long.is(&entry.0))?.1
+            }
         })
     }
 
@@ -207,8 +214,12 @@ impl<V> KeyMap<V> {
     #[inline(always)]
     pub fn get_mut(&mut self, key: Key<'_>) -> Option<&mut V> {
         Some(match key.0 {
-            Form::Short(cell) => &mut self.short.find_mut(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1,
-            Form::Long(long) => &mut self.long.find_mut(long.hash(&self.state), |entry| long.is(&entry.0))?.1,
+            Form::Short(cell) => {
+                &mut self.short.find_mut(hash_short(&self.state, cell), |entry| entry.0 == cell)?.1
+            }
+            Form::Long(long) => {
+                &mut self.long.find_mut(long.hash(&self.state), |entry| long.is(&entry.0))?.1
+            }
         })
     }
 
@@ -216,7 +227,8 @@ impl<V> KeyMap<V> {
     pub fn remove(&mut self, key: Key<'_>) -> Option<V> {
         Some(match key.0 {
             Form::Short(cell) => {
-                let found = self.short.find_entry(hash_short(&self.state, cell), |entry| entry.0 == cell);
+                let found =
+                    self.short.find_entry(hash_short(&self.state, cell), |entry| entry.0 == cell);
                 found.ok()?.remove().0.1
             }
             Form::Long(long) => {
@@ -256,7 +268,13 @@ impl<V> KeyMap<V> {
 }
 
 #[cold]
-fn insert_short<'t, V>(table: &'t mut HashTable<(Cell, V)>, state: &RandomState, low: u64, high: u64, value: V) -> &'t mut V {
+fn insert_short<'t, V>(
+    table: &'t mut HashTable<(Cell, V)>,
+    state: &RandomState,
+    low: u64,
+    high: u64,
+    value: V,
+) -> &'t mut V {
     let cell = *Cell::at(&[low, high]);
     let rehash = |entry: &(Cell, V)| hash_short(state, entry.0);
     &mut table.insert_unique(hash_short(state, cell), (cell, value), rehash).into_mut().1

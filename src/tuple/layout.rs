@@ -102,7 +102,12 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    fn new(schema: &Arc<Schema>, task: TaskId, forms: impl Iterator<Item = Kind>, carried: Carried) -> Arc<Self> {
+    fn new(
+        schema: &Arc<Schema>,
+        task: TaskId,
+        forms: impl Iterator<Item = Kind>,
+        carried: Carried,
+    ) -> Arc<Self> {
         let mut width = 0;
         let place = |form| {
             let offset = width as u32;

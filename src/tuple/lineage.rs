@@ -178,7 +178,11 @@ impl Lineage {
 
     #[inline]
     pub(super) fn origin_in(carried: Carried, words: &[u64]) -> u64 {
-        if carried.has(Carried::ORIGIN) { words[usize::from(carried.has(Carried::ROOTS))] } else { 0 }
+        if carried.has(Carried::ORIGIN) {
+            words[usize::from(carried.has(Carried::ROOTS))]
+        } else {
+            0
+        }
     }
 
     /// Reads the parts that `carried` names from the start of `words`, and leaves the others.
@@ -196,7 +200,12 @@ impl Lineage {
 
     /// Writes the parts that `carried` names, with `roots` for the first, and counts the words.
     #[inline(always)]
-    pub(super) fn store(&self, carried: Carried, roots: u64, words: &mut [u64; Self::MOST_WORDS]) -> usize {
+    pub(super) fn store(
+        &self,
+        carried: Carried,
+        roots: u64,
+        words: &mut [u64; Self::MOST_WORDS],
+    ) -> usize {
         let mut next = 0;
         if carried.has(Carried::ROOTS) {
             words[next] = roots;

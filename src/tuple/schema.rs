@@ -124,7 +124,9 @@ pub(crate) fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str> +
     let nearest = known.clone().map(|name| (distance(name), name)).min();
     match nearest {
         None => String::new(),
-        Some((edits, name)) if edits <= wrong.len().div_ceil(3) => format!("; did you mean `{name}`?"),
+        Some((edits, name)) if edits <= wrong.len().div_ceil(3) => {
+            format!("; did you mean `{name}`?")
+        }
         Some(_) => {
             let names: Vec<_> = known.take(MOST_LISTED).collect();
             format!("; the choices are `{}`", names.join("`, `"))

@@ -100,7 +100,9 @@ impl Staging {
         self.last_match = order.find(|&index| {
             payload(&self.input_payloads[index]).is_some_and(|whole| {
                 let range = whole.as_ptr_range();
-                range.start <= wanted.start && wanted.end <= range.end && part.len() >= whole.len() / 2
+                range.start <= wanted.start
+                    && wanted.end <= range.end
+                    && part.len() >= whole.len() / 2
             })
         })?;
         Some(&self.input_payloads[self.last_match])
@@ -159,7 +161,8 @@ fn payload(value: &Value) -> Option<&[u8]> {
 impl<'a, R: Row> Staged<'a, R> {
     #[inline(always)]
     pub(crate) fn packed(&self) -> Packed<'_> {
-        let cells = if R::SHAPE == Shape::DYNAMIC { &self.staging.cells } else { self.cells.as_ref() };
+        let cells =
+            if R::SHAPE == Shape::DYNAMIC { &self.staging.cells } else { self.cells.as_ref() };
         Packed { cells, heap: &self.staging.heap }
     }
 

@@ -190,11 +190,7 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 /// One representative for both zeros, and one for every NaN.
 #[inline]
 pub(super) fn canonical_float(value: f64) -> f64 {
-    if value.is_nan() {
-        f64::from_bits(0x7ff8_0000_0000_0000)
-    } else {
-        value + 0.0
-    }
+    if value.is_nan() { f64::from_bits(0x7ff8_0000_0000_0000) } else { value + 0.0 }
 }
 
 impl Ord for ValueRef<'_> {

@@ -49,13 +49,17 @@ impl<'a> Tuple<'a> {
         let index = field.position(&self.layout.schema)?;
         let column = self.layout.column(index);
         let read = match T::KIND {
-            Some(kind @ (Kind::Bool | Kind::Int | Kind::Float | Kind::Timestamp)) if column.form == kind => {
+            Some(kind @ (Kind::Bool | Kind::Int | Kind::Float | Kind::Timestamp))
+                if column.form == kind =>
+            {
                 T::from_value(narrow_value(kind, self.word(column)))
             }
             Some(Kind::Text) | None if column.form == Column::TAGGED => {
                 T::from_cell(self.cell(column), self.heap)
             }
-            None if column.form == Kind::Int => T::from_value(ValueRef::Int(self.word(column) as i64)),
+            None if column.form == Kind::Int => {
+                T::from_value(ValueRef::Int(self.word(column) as i64))
+            }
             _ => read_any(self.row, self.layout, self.heap, column),
         };
         read.ok_or_else(|| unreadable(self.row, self.layout, self.heap, index, type_name::<T>()))
@@ -195,7 +199,12 @@ fn narrow_value(kind: Kind, word: u64) -> ValueRef<'static> {
 // the stack for every row, in case of the call.
 
 #[inline(never)]
-fn read_any<'a, T: FromValue<'a>>(row: &'a [u64], layout: &'a Layout, heap: &'a Heap, column: Column) -> Option<T> {
+fn read_any<'a, T: FromValue<'a>>(
+    row: &'a [u64],
+    layout: &'a Layout,
+    heap: &'a Heap,
+    column: Column,
+) -> Option<T> {
     let tuple = Tuple { row, layout, heap };
     match column.form {
         Column::ABSENT => None,

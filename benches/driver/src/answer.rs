@@ -29,10 +29,7 @@ impl Answer {
             | Workload::Memory => Self::Digest(Some(word_count::digest(counts()?))),
             Workload::WordCountFile => {
                 let counts = counts()?;
-                Self::Listing {
-                    words: counts.values().sum(),
-                    text: word_count::listing(counts),
-                }
+                Self::Listing { words: counts.values().sum(), text: word_count::listing(counts) }
             }
             Workload::KeyedSum => Self::Digest(Some(keyed_sum::Input::new(side.scale).reference())),
             Workload::Hop => Self::Digest(Some(hop::reference(side.scale))),
@@ -89,10 +86,7 @@ mod tests {
 
     #[test]
     fn a_listing_must_match_and_is_timed_from_outside() {
-        let answer = Answer::Listing {
-            text: "4000000\ta\n".to_owned(),
-            words: 4_000_000,
-        };
+        let answer = Answer::Listing { text: "4000000\ta\n".to_owned(), words: 4_000_000 };
         assert!(answer.check(&printed("3999999\ta\n")).is_err());
         assert_eq!(answer.check(&printed("4000000\ta\n")).unwrap().figure, 2.0);
     }

@@ -102,11 +102,7 @@ pub struct Side {
 
 impl Side {
     pub fn new(program: Program, workload: Workload) -> Self {
-        Self {
-            program,
-            workload,
-            scale: 1.0,
-        }
+        Self { program, workload, scale: 1.0 }
     }
 
     /// The same side on an input `scale` times as long.

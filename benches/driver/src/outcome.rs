@@ -83,10 +83,8 @@ mod tests {
             target: Some(target),
         };
         let sample = |figure| Sample { figure, tail: None };
-        let pair = |&(subject, baseline)| Pair {
-            subject: sample(subject),
-            baseline: sample(baseline),
-        };
+        let pair =
+            |&(subject, baseline)| Pair { subject: sample(subject), baseline: sample(baseline) };
         let outcome = Outcome::new(&comparison, &figures.iter().map(pair).collect::<Vec<_>>());
         (outcome.ratio, outcome.met())
     }

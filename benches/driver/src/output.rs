@@ -28,9 +28,9 @@ pub fn json(outcome: &Outcome) -> Value {
 /// A Markdown table, with a row more for each tail percentile of a latency comparison.
 pub fn table(outcomes: &[Outcome]) -> Table {
     let mut table = Table::new();
-    table.load_preset(ASCII_MARKDOWN).set_header([
-        "Workload", "Against", "Unit", "Eyewall", "Peer", "Ratio", "Target", "Met",
-    ]);
+    table
+        .load_preset(ASCII_MARKDOWN)
+        .set_header(["Workload", "Against", "Unit", "Eyewall", "Peer", "Ratio", "Target", "Met"]);
     for outcome in outcomes {
         table.add_row(main_row(outcome));
         table.add_rows(tail_rows(outcome.subject, outcome.baseline));
@@ -64,10 +64,7 @@ fn tail_rows(subject: Sample, baseline: Sample) -> Vec<[String; 5]> {
         let blank = String::new;
         [blank(), blank(), unit.into(), figure(ours), figure(theirs)]
     };
-    vec![
-        row("ns, p99", ours.p99, theirs.p99),
-        row("ns, p99.9", ours.p99_9, theirs.p99_9),
-    ]
+    vec![row("ns, p99", ours.p99, theirs.p99), row("ns, p99.9", ours.p99_9, theirs.p99_9)]
 }
 
 fn figure(value: f64) -> String {
@@ -80,7 +77,7 @@ fn figure(value: f64) -> String {
 }
 
 fn target(comparison: &Comparison) -> String {
-    comparison.target.map_or_else(String::new, |target| {
-        format!("{} {target}", comparison.bound().symbol())
-    })
+    comparison
+        .target
+        .map_or_else(String::new, |target| format!("{} {target}", comparison.bound().symbol()))
 }

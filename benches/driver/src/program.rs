@@ -35,21 +35,11 @@ pub enum Kind {
 
 impl Program {
     const fn binary(name: &'static str, package: &'static str, target: &'static str) -> Self {
-        Self {
-            name,
-            kind: Kind::Binary,
-            package,
-            target,
-        }
+        Self { name, kind: Kind::Binary, package, target }
     }
 
     const fn example(target: &'static str, flags: &'static [&'static str]) -> Self {
-        Self {
-            name: SUBJECT.name,
-            kind: Kind::Example { flags },
-            package: ".",
-            target,
-        }
+        Self { name: SUBJECT.name, kind: Kind::Example { flags }, package: ".", target }
     }
 
     /// Builds the program for release and returns its executable.

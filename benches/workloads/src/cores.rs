@@ -10,9 +10,7 @@ pub const WORKERS: usize = 2;
 // Read once, before anything is pinned: a pinned thread and its children see only one core.
 static CORES: LazyLock<[usize; WORKERS]> = LazyLock::new(|| {
     let allowed = core_affinity::get_core_ids().unwrap_or_default();
-    let cores = allowed
-        .first_chunk()
-        .expect("the benchmarks need two cores");
+    let cores = allowed.first_chunk().expect("the benchmarks need two cores");
     cores.map(|core| core.id)
 });
 

@@ -41,9 +41,7 @@ pub struct Input {
 
 impl Input {
     pub fn new(scale: f64) -> Self {
-        Self {
-            records: (RECORDS_AT_SCALE_1 * scale) as u64,
-        }
+        Self { records: (RECORDS_AT_SCALE_1 * scale) as u64 }
     }
 
     /// The indexes for which source `index` of `sources` emits a [`record`].
@@ -84,8 +82,6 @@ impl Sums {
 }
 
 fn digest(sums: impl IntoIterator<Item = Sums>) -> Digest {
-    let rows = sums
-        .into_iter()
-        .flat_map(|sums| sums.0.into_iter().enumerate());
+    let rows = sums.into_iter().flat_map(|sums| sums.0.into_iter().enumerate());
     Digest::of(rows.filter(|&(_, totals)| totals != (0, 0)))
 }

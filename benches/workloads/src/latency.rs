@@ -48,11 +48,7 @@ impl Load {
     }
 
     pub fn pacer(self) -> Pacer {
-        Pacer {
-            load: self,
-            start: None,
-            sent: 0,
-        }
+        Pacer { load: self, start: None, sent: 0 }
     }
 
     pub fn recorder(self) -> Recorder {

@@ -28,11 +28,7 @@ pub struct Percentiles {
 impl Report {
     /// A figure with no result to check.
     pub fn bare(figure: f64) -> Self {
-        Self {
-            figure,
-            digest: None,
-            tail: None,
-        }
+        Self { figure, digest: None, tail: None }
     }
 
     /// The rate of a run that handled `records` in `elapsed`.

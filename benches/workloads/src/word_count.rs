@@ -12,10 +12,8 @@ use anyhow::{Context, Result, ensure};
 use crate::{Digest, Report, share};
 
 /// Newton's Opticks.
-pub const DEFAULT_TEXT: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/../../examples/data/opticks.txt"
-);
+pub const DEFAULT_TEXT: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/data/opticks.txt");
 
 /// The input's length at scale 1, whatever the length of the text.
 const INPUT_BYTES: f64 = 300e6;
@@ -32,11 +30,7 @@ impl Input {
     pub fn load(path: &Path, scale: f64) -> Result<Self> {
         let text =
             fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            !text.trim_ascii().is_empty(),
-            "{} has no words",
-            path.display()
-        );
+        ensure!(!text.trim_ascii().is_empty(), "{} has no words", path.display());
         let passes = (INPUT_BYTES * scale / text.len() as f64).ceil() as u64;
         let lines = text.leak().lines().collect::<Vec<_>>().leak();
         Ok(Self { lines, passes })
@@ -90,11 +84,7 @@ impl Iterator for Lines {
 
 /// The fingerprint of every counter's `(word, count)` rows.
 pub fn digest(counts: impl IntoIterator<Item = (impl AsRef<str>, u64)>) -> Digest {
-    Digest::of(
-        counts
-            .into_iter()
-            .map(|(word, count)| (word.as_ref().to_owned(), count)),
-    )
+    Digest::of(counts.into_iter().map(|(word, count)| (word.as_ref().to_owned(), count)))
 }
 
 /// Millions of words a second, from every counter's `(word, count)` rows.
@@ -122,10 +112,7 @@ pub fn listing(counts: impl IntoIterator<Item = (impl AsRef<str>, u64)>) -> Stri
 mod tests {
     use super::*;
 
-    const INPUT: Input = Input {
-        lines: &["b a", "", "c\tb"],
-        passes: 7,
-    };
+    const INPUT: Input = Input { lines: &["b a", "", "c\tb"], passes: 7 };
 
     #[test]
     fn sources_together_emit_every_pass_once() {

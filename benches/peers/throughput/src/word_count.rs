@@ -46,9 +46,7 @@ where
     type State = AHashMap<Word, u64>;
 
     fn source(self, worker: usize) -> impl Iterator<Item = Word> + Send + 'static {
-        (self.0)(worker)
-            .flat_map(str::split_ascii_whitespace)
-            .map(Word::from)
+        (self.0)(worker).flat_map(str::split_ascii_whitespace).map(Word::from)
     }
 
     #[inline]

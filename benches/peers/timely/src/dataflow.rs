@@ -53,10 +53,7 @@ pub fn execute<Record: ExchangeData + Clone, State: Send + 'static>(
         state.into_inner()
     });
     let states = workers.expect("cannot start the workers").join();
-    states
-        .into_iter()
-        .map(|state| state.expect("a worker panicked"))
-        .collect()
+    states.into_iter().map(|state| state.expect("a worker panicked")).collect()
 }
 
 /// An exchange for batches that are partitioned already. The stock `Exchange` would copy every

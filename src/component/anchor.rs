@@ -1,0 +1,64 @@
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use crossbeam_queue::SegQueue;
+
+use super::Emitter;
+use crate::link::Door;
+use crate::tuple::{Lineage, Roots, Timestamp};
+
+/// Keeps a tuple's tree open after `execute` has returned. [`Emitter::hold`] makes one.
+///
+/// Ack or fail it with the emitter of the task that made it. Dropping it, on any thread, fails the
+/// tuple at once. A held tuple never times out, and does not count against `max_pending`.
+#[must_use = "dropping an anchor fails its tuple"]
+pub struct Anchor {
+    pub(super) lineage: Lineage,
+    /// `None` for an untracked tuple, and once the anchor is settled.
+    pub(super) home: Option<Arc<Returns>>,
+    /// If the tuple's process latency is sampled: when `execute` began, and the sample's weight.
+    pub(super) sample: Option<(Timestamp, u32)>,
+}
+
+/// Anchors that ended away from their task's emitter. The task reports them in order with the rest.
+pub(super) struct Returns {
+    /// Each with the cause of its failure, if it failed.
+    pub(super) queue: SegQueue<(Roots, Option<String>)>,
+    pub(super) door: Arc<Door>,
+}
+
+impl Anchor {
+    /// The tuple has been handled.
+    #[inline]
+    pub fn ack(self, out: &mut Emitter) {
+        out.release(self, None);
+    }
+
+    /// The tuple could not be handled, and its spout should replay it. If it is untracked there is
+    /// nothing to replay, so it is set aside, with its origin but without its values.
+    pub fn fail(self, cause: impl Display, out: &mut Emitter) {
+        out.release(self, Some(cause.to_string()));
+    }
+
+    pub(super) fn send_home(&mut self, failure: Option<String>) {
+        if let Some(home) = self.home.take() {
+            home.queue.push((std::mem::take(&mut self.lineage.roots), failure));
+            home.door.knock();
+        }
+    }
+}
+
+impl Drop for Anchor {
+    #[inline]
+    fn drop(&mut self) {
+        if self.home.is_some() {
+            self.send_home(Some("its anchor was dropped without an ack".to_owned()));
+        }
+    }
+}
+
+impl fmt::Debug for Anchor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Anchor").field("roots", &self.lineage.roots.ids().len()).finish()
+    }
+}

@@ -1,0 +1,137 @@
+use anyhow::Result;
+
+use super::{Context, Declaration, Emitter};
+use crate::clock::Tick;
+use crate::link::Pulse;
+use crate::tuple::{Carried, Heap, Layout, Tuple};
+
+/// A step of a topology: it takes tuples in, and may emit more.
+///
+/// Each task has its own instance, and its methods are never called at the same time. They run in
+/// this order: `prepare`; then `execute`, `tick` and `wake` in any order; `finish`; `cleanup`.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// #[derive(Default)]
+/// struct Count(KeyMap<u64>);
+///
+/// impl Bolt for Count {
+///     fn execute(&mut self, tuple: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+///         *self.0.entry(tuple.get("word")?) += 1;
+///         Ok(())
+///     }
+///
+///     fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {
+///         self.0.iter().for_each(|(word, &count)| out.emit((word, count)));
+///         Ok(())
+///     }
+/// }
+/// ```
+#[allow(unused_variables)]
+pub trait Bolt: Send + 'static {
+    /// States the bolt's streams and needs. The topology's builder can add to them.
+    fn declare(&self, bolt: &mut Declaration) {}
+
+    /// Called before the first tuple, by the thread that starts the topology.
+    ///
+    /// # Errors
+    /// An error stops the topology from starting.
+    fn prepare(&mut self, context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Handles one tuple. What it emits is anchored to that tuple, and returning acks it.
+    ///
+    /// # Errors
+    /// An error sets the tuple aside on [`DEAD_LETTERS`](crate::DEAD_LETTERS), and the run goes on.
+    /// To have the tuple replayed instead, call [`Emitter::fail`].
+    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()>;
+
+    /// Called at each tick, if the bolt or its topology has [`tick_every`](crate::Configure::tick_every).
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn tick(&mut self, tick: Tick, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called after [`Context::waker`] was woken, or at the time given to [`Emitter::wake_at`].
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn wake(&mut self, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether work is under way elsewhere that will end in a wake. `finish` waits until it is not.
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    /// Called once when every input has ended, to emit results. A killed topology skips it.
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn finish(&mut self, ending: Ending, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called last, however the run ends, unless this instance panicked.
+    fn cleanup(&mut self) {}
+
+    /// Compiled once for each bolt type, which is how dispatch is dynamic only once a batch.
+    ///
+    /// Returns whether it was interrupted. In that case, and after an error or a panic, the row
+    /// after those counted in the pulse is still to be settled.
+    #[doc(hidden)]
+    fn execute_rows(&mut self, rows: Rows<'_>, out: &mut Emitter) -> Result<bool> {
+        let Rows { mut words, layout, heap, weight, pulse } = rows;
+        let (stride, carried) = (layout.stride, layout.carried);
+        let mut done = 0;
+        while let Some((row, rest)) = words.split_at_checked(stride) {
+            let tuple = Tuple::new(row, layout, heap);
+            if carried != Carried::NOTHING {
+                out.inherit(tuple);
+            }
+            self.execute(tuple, out)?;
+            if pulse.is_interrupted() {
+                return Ok(true);
+            }
+            if carried.has(Carried::ROOTS) {
+                out.settle(weight);
+            }
+            done += 1;
+            pulse.calls.set(done);
+            words = rest;
+        }
+        Ok(false)
+    }
+}
+
+/// Why a bolt's input has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every spout upstream reached its end, so results are complete.
+    EndOfInput,
+    /// The topology was drained before that, so results are partial.
+    Stopped,
+}
+
+/// A run of tuples from one segment of a batch.
+pub struct Rows<'a> {
+    pub(crate) words: &'a [u64],
+    pub(crate) layout: &'a Layout,
+    pub(crate) heap: &'a Heap,
+    pub(crate) weight: u64,
+    pub(crate) pulse: &'a Pulse,
+}
+
+pub(crate) struct BoltFn<F>(pub(crate) F);
+
+impl<F: FnMut(Tuple<'_>, &mut Emitter) -> Result<()> + Send + 'static> Bolt for BoltFn<F> {
+    #[inline(always)]
+    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        self.0(tuple, out)
+    }
+}

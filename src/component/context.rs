@@ -1,0 +1,195 @@
+use std::any::{Any, TypeId, type_name};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Waker;
+
+use anyhow::{Result, anyhow};
+
+use super::{Directory, Entry};
+use crate::link::{Door, Pulse};
+use crate::metrics::{Counter, Meters};
+use crate::tuple::{FromValue, Origin, Schema, TaskId, Timestamp, ValueRef, suggestion};
+
+/// A task's view of its topology: who it is, who its peers are, and its settings.
+///
+/// `prepare` and `open` receive it, and an emitter's `context()` returns it. Clones are cheap.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) pulse: Arc<Pulse>,
+    pub(crate) meters: Arc<Meters>,
+    component: usize,
+    index: usize,
+    has_waker: Arc<AtomicBool>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        directory: &Arc<Directory>,
+        component: usize,
+        index: usize,
+        pulse: Pulse,
+    ) -> Self {
+        let entry = &directory.components[component];
+        Self {
+            directory: Arc::clone(directory),
+            pulse: Arc::new(pulse),
+            meters: Arc::new(Meters::new(entry.inputs.len(), entry.outputs.len())),
+            component,
+            index,
+            has_waker: Arc::default(),
+        }
+    }
+
+    /// The same task's context for a host's thread, with a pulse and meters of its own.
+    pub(crate) fn for_host(&self) -> Self {
+        Self::new(&self.directory, self.component, self.index, Pulse::new(Door::for_host()))
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.directory.components[self.component]
+    }
+
+    /// The topology's name.
+    pub fn topology(&self) -> &str {
+        &self.directory.name
+    }
+
+    /// This component's id.
+    pub fn component(&self) -> &str {
+        &self.entry().id
+    }
+
+    /// This task's id.
+    pub fn task(&self) -> TaskId {
+        self.entry().tasks[self.index]
+    }
+
+    /// This task's place among those of its component, from zero.
+    pub fn task_index(&self) -> usize {
+        self.index
+    }
+
+    /// How many tasks this component has.
+    pub fn task_count(&self) -> usize {
+        self.entry().tasks.len()
+    }
+
+    /// The tasks of `component`, in rising order.
+    ///
+    /// # Errors
+    /// If there is no such component.
+    pub fn tasks_of(&self, component: &str) -> Result<&[TaskId]> {
+        let components = &self.directory.components;
+        let entry = components.iter().find(|entry| entry.id == component).ok_or_else(|| {
+            let ids = components.iter().map(|entry| entry.id.as_str());
+            anyhow!("there is no component `{component}`{}", suggestion(component, ids))
+        })?;
+        Ok(&entry.tasks)
+    }
+
+    /// The component that `task` belongs to.
+    pub fn component_of(&self, task: TaskId) -> Option<&str> {
+        let mut components = self.directory.components.iter();
+        components.find(|entry| entry.tasks.contains(&task)).map(|entry| entry.id.as_str())
+    }
+
+    /// The streams that this component reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &Schema> {
+        self.entry().inputs.iter().map(|schema| &**schema)
+    }
+
+    /// The streams that this component can emit on, the dead letters among them.
+    pub fn outputs(&self) -> impl Iterator<Item = &Schema> {
+        self.entry().outputs.iter().map(|schema| &**schema)
+    }
+
+    /// The components that read a stream of this one.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.entry().targets.iter().map(String::as_str)
+    }
+
+    /// A value given with [`set`](crate::Configure::set), to this component or else to the topology.
+    /// Read it as an `Option` if it may be missing.
+    ///
+    /// # Errors
+    /// If it is missing or of another type.
+    pub fn setting<'a, T: FromValue<'a>>(&'a self, name: &str) -> Result<T> {
+        let (id, settings) = (self.component(), &self.entry().settings);
+        match settings.get(name) {
+            Some(value) => T::from_shared(value).ok_or_else(|| {
+                anyhow!(
+                    "setting `{name}` of `{id}` is {value:?}, which cannot be read as `{}`",
+                    type_name::<T>()
+                )
+            }),
+            None => T::from_value(ValueRef::Null).ok_or_else(|| {
+                let names = settings.keys().map(String::as_str);
+                anyhow!("`{id}` has no setting `{name}`{}", suggestion(name, names))
+            }),
+        }
+    }
+
+    /// The time now. Under a [`Simulation`](crate::testing::Simulation) it is the simulated time.
+    #[inline]
+    pub fn now(&self) -> Timestamp {
+        self.directory.clock.now()
+    }
+
+    /// A counter that shows in the run's [`Metrics`](crate::Metrics) under `name`.
+    pub fn counter(&self, name: &str) -> Counter {
+        self.meters.counter(name)
+    }
+
+    /// Lets another thread call a bolt's [`wake`](crate::Bolt::wake), or end a spout's sleep.
+    pub fn waker(&self) -> Waker {
+        self.has_waker.store(true, Ordering::Relaxed);
+        Arc::clone(&self.pulse).into()
+    }
+
+    pub(super) fn has_waker(&self) -> bool {
+        self.has_waker.load(Ordering::Relaxed)
+    }
+
+    /// Whether the run was killed or has failed. A long call can check this and return early.
+    pub fn is_killed(&self) -> bool {
+        self.pulse.is_halted()
+    }
+
+    /// The one `T` that all tasks of this component share, made by the first that asks.
+    ///
+    /// # Errors
+    /// Whatever `make` returns.
+    pub fn shared<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let (shared, key) = (&self.entry().shared, TypeId::of::<T>());
+        let known = shared.lock().get(&key).cloned();
+        let value = match known {
+            Some(value) => value,
+            None => {
+                let made = Arc::new(make()?);
+                Arc::clone(shared.lock().entry(key).or_insert(made))
+            }
+        };
+        Ok(value.downcast().expect("stored under its own type"))
+    }
+
+    /// Names one of this spout's partitions, such as a file, so that origins read `name:position`.
+    pub fn name_partition(&self, partition: usize, name: impl Into<String>) {
+        if let Some(spout) = self.entry().spout_number {
+            self.directory.partition_names.lock().insert((spout, partition), name.into());
+        }
+    }
+
+    /// Puts an origin in words, such as `trades.csv:1041`.
+    pub fn locate(&self, origin: Origin) -> String {
+        self.directory.locate(origin)
+    }
+}
+
+/// Prints as ``"`split` (task 3)"``.
+impl fmt::Display for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` (task {})", self.component(), self.task())
+    }
+}

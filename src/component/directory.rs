@@ -1,0 +1,69 @@
+//! What every task of a run can look up about the others.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use parking_lot::Mutex;
+
+use crate::clock::Clock;
+use crate::tuple::{Origin, Schema, TaskId, Value};
+
+pub(crate) struct Directory {
+    pub(crate) name: String,
+    pub(crate) components: Vec<Entry>,
+    pub(crate) clock: Clock,
+    /// By spout number and partition.
+    pub(super) partition_names: Mutex<AHashMap<(usize, usize), String>>,
+    /// The first records that were set aside with nothing to read them.
+    unread: Mutex<Vec<String>>,
+}
+
+/// One component.
+#[derive(Default)]
+pub(crate) struct Entry {
+    pub(crate) id: String,
+    pub(crate) tasks: Vec<TaskId>,
+    pub(crate) inputs: Vec<Arc<Schema>>,
+    pub(crate) outputs: Vec<Arc<Schema>>,
+    pub(crate) targets: Vec<String>,
+    pub(crate) settings: BTreeMap<String, Value>,
+    /// Its place among the spouts, which is what an origin holds.
+    pub(crate) spout_number: Option<usize>,
+    pub(crate) shared: Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Directory {
+    const MOST_UNREAD_KEPT: usize = 100;
+
+    pub(crate) fn new(name: String, components: Vec<Entry>, clock: Clock) -> Self {
+        Self {
+            name,
+            components,
+            clock,
+            partition_names: Mutex::default(),
+            unread: Mutex::default(),
+        }
+    }
+
+    pub(super) fn locate(&self, origin: Origin) -> String {
+        let (partition, position) = (origin.partition(), origin.position());
+        if let Some(name) = self.partition_names.lock().get(&(origin.spout(), partition)) {
+            return format!("{name}:{position}");
+        }
+        let spout = self.components.iter().find(|entry| entry.spout_number == Some(origin.spout()));
+        format!("{}[{partition}]:{position}", spout.map_or("", |entry| &entry.id))
+    }
+
+    pub(super) fn note_unread(&self, record: String) {
+        let mut unread = self.unread.lock();
+        if unread.len() < Self::MOST_UNREAD_KEPT {
+            unread.push(record);
+        }
+    }
+
+    pub(crate) fn unread(&self) -> Vec<String> {
+        self.unread.lock().clone()
+    }
+}

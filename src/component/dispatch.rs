@@ -1,0 +1,216 @@
+//! The general path of an emit: checks, any grouping, and rows of any shape.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Error, Result, anyhow, bail, ensure};
+
+use super::{Choice, Context, OutStream, Shed, SpecialRoute, Target};
+use crate::grouping::Router;
+use crate::link::Lanes;
+use crate::tuple::{
+    Carried, DEAD_LETTERS, DEFAULT_STREAM, Layout, LayoutBook, Lineage, Packed, Roots, Schema,
+    SegmentId, Shape, TaskId, suggestion,
+};
+
+/// Everything that an emit touches besides its stream and its row.
+#[repr(C)]
+pub(crate) struct Dispatch {
+    pub(super) carried: Carried,
+    /// What the next row inherits.
+    pub(crate) lineage: Lineage,
+    /// The sum of the weights of the rows written since it was last taken.
+    pub(super) weight: u64,
+    pub(crate) lanes: Lanes,
+    pub(crate) context: Context,
+    book: Arc<LayoutBook>,
+    pub(super) fault: Option<Error>,
+    /// Changes to tuple trees that conflation has made.
+    pub(super) corrections: Vec<(Roots, u64)>,
+    pub(super) conflating: usize,
+    pub(super) random: fastrand::Rng,
+    chosen: Vec<TaskId>,
+    debug: bool,
+    /// Send after every emit, because the component may block before it returns.
+    pub(crate) eager: bool,
+}
+
+#[inline(always)]
+pub(super) fn pick(
+    router: &mut Router,
+    row: Packed<'_>,
+    first_lane: usize,
+    tasks: usize,
+    lanes: &Lanes,
+) -> Option<usize> {
+    Some(
+        first_lane
+            + router.pick(row, tasks, move |task| lanes.lanes[first_lane + task].backlog())?,
+    )
+}
+
+#[cold]
+pub(super) fn unhashable(schema: &Schema) -> Error {
+    anyhow!("{schema} is grouped by a field that holds an object, which has no hash")
+}
+
+impl Dispatch {
+    pub(super) fn new(context: Context, lanes: Lanes, book: Arc<LayoutBook>, debug: bool) -> Self {
+        Self {
+            carried: Carried::NOTHING,
+            lineage: Lineage::default(),
+            weight: 0,
+            lanes,
+            random: fastrand::Rng::with_seed(context.task().0.into()),
+            context,
+            book,
+            fault: None,
+            corrections: Vec::new(),
+            conflating: 0,
+            chosen: Vec::new(),
+            debug,
+            eager: false,
+        }
+    }
+
+    /// Records an error, which the task acts on when the present call returns.
+    #[cold]
+    pub(super) fn fail(&mut self, fault: Error) {
+        self.fault.get_or_insert(fault);
+        self.context.pulse.interrupt();
+    }
+
+    #[cold]
+    pub(super) fn undeclared(&mut self, stream: &str) {
+        let declared =
+            self.context.outputs().map(Schema::stream).filter(|&name| name != DEAD_LETTERS);
+        let hint = match suggestion(stream, declared.collect::<Vec<_>>().into_iter()) {
+            hint if hint.is_empty() => "; declare it with `outputs` or `stream`".to_owned(),
+            hint => hint,
+        };
+        self.fail(anyhow!(
+            "`{}` emitted on the undeclared stream `{stream}`{hint}",
+            self.context.component()
+        ));
+    }
+
+    #[inline(never)]
+    pub(super) fn emit_any(
+        &mut self,
+        stream: Option<&mut OutStream>,
+        target: Target,
+        shape: Shape,
+        row: Packed<'_>,
+    ) {
+        match stream {
+            Some(stream) => self
+                .route(stream, target.direct, shape, row)
+                .unwrap_or_else(|fault| self.fail(fault)),
+            None => self.undeclared(DEFAULT_STREAM),
+        }
+    }
+
+    #[inline]
+    fn route(
+        &mut self,
+        stream: &mut OutStream,
+        direct: Option<TaskId>,
+        shape: Shape,
+        row: Packed<'_>,
+    ) -> Result<()> {
+        match (stream.direct, direct) {
+            (true, None) => bail!("{} is direct, so an emit must name a task", stream.schema()),
+            (false, Some(_)) => {
+                bail!("{} is not direct, so an emit cannot name a task", stream.schema())
+            }
+            (true, Some(task)) => {
+                let subscribes = stream.special.iter().any(|route| route.tasks.contains(&task));
+                ensure!(subscribes, "task {task} does not subscribe to {}", stream.schema());
+            }
+            (false, None) => {}
+        }
+        stream.admit(row, shape, self.carried, &self.book)?;
+        if self.debug {
+            let (task, tuple) = (self.context.task().0, row.as_tuple(&stream.unstored));
+            tracing::info!(task, "emit on {}: {tuple:?}", stream.schema());
+        } else if shape != Shape::DYNAMIC {
+            stream.expedite(shape);
+        }
+        stream.emitted += 1;
+        let OutStream { routes, special, layout: Some(layout), unstored, segment, .. } = stream
+        else {
+            unreachable!("an admitted row has a layout");
+        };
+        for route in routes {
+            let lane = pick(&mut route.router, row, route.first_lane, route.tasks, &self.lanes);
+            self.write(lane.ok_or_else(|| unhashable(&layout.schema))?, *segment, layout, row);
+        }
+        for route in special {
+            self.choose(route, direct, row, unstored)?;
+            for position in 0..self.chosen.len() {
+                let task = (self.chosen[position].0 - route.tasks[0].0) as usize;
+                let lane = route.first_lane + task;
+                let kept_back = match &mut route.shed {
+                    None => false,
+                    Some(Shed::Drop) => self.drop_if_full(lane, layout),
+                    Some(Shed::Conflate(conflators)) => {
+                        self.conflate_if_full(lane, &mut conflators[task], row, unstored)
+                    }
+                };
+                if !kept_back {
+                    self.write(lane, *segment, layout, row);
+                    stream.special_copies += 1;
+                }
+            }
+        }
+        if self.conflating > 0 {
+            self.bound_conflated(stream);
+        }
+        Ok(())
+    }
+
+    fn choose(
+        &mut self,
+        route: &mut SpecialRoute,
+        direct: Option<TaskId>,
+        row: Packed<'_>,
+        unstored: &Layout,
+    ) -> Result<()> {
+        let (schema, tasks) = (&unstored.schema, &route.tasks);
+        self.chosen.clear();
+        match &mut route.choice {
+            Choice::Routed(router) => {
+                let lane = pick(router, row, route.first_lane, tasks.len(), &self.lanes);
+                self.chosen.push(tasks[lane.ok_or_else(|| unhashable(schema))? - route.first_lane]);
+            }
+            Choice::Direct => self.chosen.extend(direct.filter(|task| tasks.contains(task))),
+            Choice::Custom(grouping) => {
+                let chose = grouping.choose(row.as_tuple(unstored), tasks, &mut self.chosen);
+                chose.with_context(|| format!("a custom grouping of {schema} failed"))?;
+                if let Some(stranger) =
+                    self.chosen.iter().find(|task| tasks.binary_search(task).is_err())
+                {
+                    bail!(
+                        "a custom grouping of {schema} chose task {stranger}, which is not one of its own"
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn write(
+        &mut self,
+        index: usize,
+        segment: SegmentId,
+        layout: &Layout,
+        row: Packed<'_>,
+    ) {
+        let lane = self.lanes.prepare(index, segment, layout.stride);
+        lane.batch.append(layout, row, &self.lineage);
+        self.weight = self.weight.wrapping_add(lane.weight);
+        if self.eager {
+            self.lanes.flush();
+        }
+    }
+}

@@ -1,0 +1,120 @@
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Context, Declaration, SpoutEmitter};
+use crate::link::Pulse;
+
+/// A source of tuples.
+///
+/// Each task has its own instance, and its methods are never called at the same time. They run in
+/// this order: `open`; `activate`; then `next_tuple`, `ack` and `fail` in any order, with
+/// `deactivate` and `activate` in pairs; `close`.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// struct Countdown(u32);
+///
+/// impl Spout for Countdown {
+///     fn declare(&self, spout: &mut Declaration) {
+///         spout.outputs(["left"]);
+///     }
+///
+///     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+///         if self.0 == 0 {
+///             return Ok(Next::Done);
+///         }
+///         self.0 -= 1;
+///         out.reliable().emit((self.0,));
+///         Ok(Next::Sleep(Duration::from_secs(1)))
+///     }
+/// }
+/// ```
+#[allow(unused_variables)]
+pub trait Spout: Send + 'static {
+    /// States the spout's streams and needs. The topology's builder can add to them.
+    fn declare(&self, spout: &mut Declaration) {}
+
+    /// Called first, by the thread that starts the topology.
+    ///
+    /// # Errors
+    /// An error stops the topology from starting.
+    fn open(&mut self, context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Emits any number of tuples, and says when to be called again. It should not block.
+    ///
+    /// # Errors
+    /// An error fails the run. For one bad record, call [`SpoutEmit::set_aside`](super::SpoutEmit::set_aside).
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next>;
+
+    /// Called in place of `next_tuple` once the topology drains, until it returns [`Next::Done`].
+    /// A spout that has taken records from its source and not yet emitted them does so here.
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn drain(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        Ok(Next::Done)
+    }
+
+    /// The tree of the tuple that was emitted with this [`id`](SpoutEmitter::id) is complete.
+    fn ack(&mut self, id: u64) {}
+
+    /// That tree failed. For a [`reliable`](SpoutEmitter::reliable) tuple, its last replay did.
+    fn fail(&mut self, id: u64) {}
+
+    /// `next_tuple` is about to be called, at the start or after a pause.
+    fn activate(&mut self) {}
+
+    /// `next_tuple` will not be called until the next `activate`. Acks and fails still come.
+    fn deactivate(&mut self) {}
+
+    /// Called last, however the run ends, unless this instance panicked.
+    fn close(&mut self) {}
+
+    /// Compiled once for each spout type. Makes up to `calls` calls, and counts them in the pulse.
+    #[doc(hidden)]
+    fn pump(&mut self, calls: Calls<'_>, out: &mut SpoutEmitter) -> Result<Next> {
+        let Calls { most, pulse } = calls;
+        for done in 1..most + 1 {
+            let next = self.next_tuple(out)?;
+            pulse.calls.set(done);
+            if !matches!(next, Next::Ready) || pulse.is_interrupted() {
+                return Ok(next);
+            }
+        }
+        Ok(Next::Ready)
+    }
+}
+
+/// When a spout wants its next call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// At once.
+    Ready,
+    /// There is nothing now. Poll again as the wait strategy says.
+    Idle,
+    /// After this long, or when [`Context::waker`] is woken.
+    Sleep(Duration),
+    /// When [`Context::waker`] is woken, or after the next `ack` or `fail`.
+    Wait,
+    /// The input has ended. The spout is asked again only after a `fail`, so that it can replay.
+    Done,
+}
+
+/// A run of calls to a spout.
+pub struct Calls<'a> {
+    pub(crate) most: u64,
+    pub(crate) pulse: &'a Pulse,
+}
+
+pub(crate) struct SpoutFn<F>(pub(crate) F);
+
+impl<F: FnMut(&mut SpoutEmitter) -> Result<Next> + Send + 'static> Spout for SpoutFn<F> {
+    #[inline(always)]
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        self.0(out)
+    }
+}

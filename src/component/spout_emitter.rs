@@ -1,0 +1,245 @@
+use std::fmt::Display;
+
+use anyhow::anyhow;
+
+use super::{Context, Outbox, Target, Trees};
+use crate::tuple::{Carried, Origin, RootId, Row, TaskId, Timestamp, Value};
+
+/// How a spout emits tuples, and asks for them to be tracked.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// fn emit_reading(out: &mut SpoutEmitter, offset: u64, reading: f64) {
+///     out.emit((reading,)); // at most once
+///     out.reliable().emit((reading,)); // at least once: the engine replays it
+///     out.id(offset).emit((reading,)); // the spout gets `ack(offset)` or `fail(offset)`
+/// }
+/// ```
+///
+/// An emit is never refused. One that does not match its stream's declaration fails the run.
+#[repr(C)]
+pub struct SpoutEmitter {
+    pub(crate) outbox: Outbox,
+    pub(crate) trees: Trees,
+    task: TaskId,
+    spout_number: usize,
+    /// The slot of the root that is being emitted.
+    emitting: Option<u32>,
+}
+
+impl SpoutEmitter {
+    pub(crate) fn new(outbox: Outbox, trees: Trees) -> Self {
+        let context = &outbox.dispatch.context;
+        let (task, spout_number) = (context.task(), context.entry().spout_number.unwrap_or(0));
+        Self { outbox, trees, task, spout_number, emitting: None }
+    }
+
+    /// Emits `row` on the default stream, untracked.
+    #[inline(always)]
+    pub fn emit(&mut self, row: impl Row) {
+        self.outbox.emit(self.outbox.default_target(), row, |_| {});
+    }
+
+    /// Begins an emit that the engine keeps a copy of, and replays with back-off if its tree fails.
+    /// After the last replay the tuple is set aside.
+    #[inline(always)]
+    pub fn reliable(&mut self) -> SpoutEmit<'_> {
+        self.begin().reliable()
+    }
+
+    /// Begins an emit whose outcome the spout gets, as one call of `ack(id)` or `fail(id)`.
+    /// Replaying it is the spout's job, unless it is also [`reliable`](Self::reliable).
+    #[inline(always)]
+    pub fn id(&mut self, id: u64) -> SpoutEmit<'_> {
+        self.begin().id(id)
+    }
+
+    /// Begins an emit on a named stream.
+    #[inline]
+    pub fn stream(&mut self, name: &str) -> SpoutEmit<'_> {
+        self.begin().stream(name)
+    }
+
+    /// Begins an emit to one task, on a direct stream.
+    #[inline]
+    pub fn direct(&mut self, task: TaskId) -> SpoutEmit<'_> {
+        self.begin().direct(task)
+    }
+
+    /// Begins an emit that says where the record stood in the source. Every tuple made from it
+    /// inherits that, so a dead letter can be traced. `partition` is below [`Origin::PARTITIONS`].
+    #[inline(always)]
+    pub fn origin(&mut self, partition: usize, position: u64) -> SpoutEmit<'_> {
+        self.begin().origin(partition, position)
+    }
+
+    /// Puts a record that cannot be emitted, such as one that does not parse, on
+    /// [`DEAD_LETTERS`](crate::DEAD_LETTERS).
+    pub fn set_aside(&mut self, cause: impl Display, record: impl Into<Value>) {
+        self.begin().set_aside(cause, record);
+    }
+
+    /// This task's context.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.outbox.dispatch.context
+    }
+
+    #[inline(always)]
+    fn begin(&mut self) -> SpoutEmit<'_> {
+        SpoutEmit {
+            target: self.outbox.default_target(),
+            id: None,
+            reliable: false,
+            origin: 0,
+            out: self,
+        }
+    }
+
+    /// Sets the lineage for one emit.
+    #[inline(always)]
+    fn pick_up(&mut self, slot: Option<u32>, origin: u64) {
+        self.emitting = slot;
+        if let Some(slot) = slot.filter(|_| self.trees.tracking.enabled) {
+            self.outbox.carry(Carried::ROOTS);
+            self.outbox.dispatch.lineage.roots.id = RootId::new(self.task.0, slot);
+            self.outbox.dispatch.weight = 0;
+        }
+        if origin != 0 {
+            self.outbox.carry(Carried::ORIGIN);
+            self.outbox.dispatch.lineage.origin = origin;
+        }
+    }
+
+    #[inline(always)]
+    fn put_down(&mut self) {
+        let dispatch = &mut self.outbox.dispatch;
+        dispatch.lineage.clear();
+        if let Some(slot) = self.emitting.take() {
+            self.trees.settle(slot, if self.trees.tracking.enabled { dispatch.weight } else { 0 });
+        }
+    }
+
+    /// Fails the root whose emit a panic cut short, if there is one.
+    pub(crate) fn recover(&mut self, cause: &str) {
+        if let Some(slot) = self.emitting {
+            self.trees.fail(slot, cause);
+        }
+        self.put_down();
+    }
+
+    /// Emits the next replay that is due, and says whether there was one.
+    pub(crate) fn replay(&mut self, now: Timestamp) -> bool {
+        let Some(slot) = self.trees.take_replay(now) else { return false };
+        let kept = self.trees.slots[slot as usize].kept.expect("only a kept tuple awaits a replay");
+        self.pick_up(Some(slot), kept.origin);
+        self.outbox.emit(kept.target, self.trees.copies.row(kept), |_| {});
+        self.put_down();
+        true
+    }
+
+    /// Sets aside the tuples that have had their last replay.
+    #[inline]
+    pub(crate) fn bury_given_up(&mut self) {
+        while let Some((kept, cause)) = self.trees.given_up.pop_front() {
+            let values = self.trees.copies.row(kept).values().map(Value::from);
+            let values = self.outbox.name_values(kept.target.stream, values);
+            self.trees.copies.discard(kept);
+            self.pick_up(None, kept.origin);
+            self.outbox.set_aside(&cause, values);
+            self.put_down();
+        }
+    }
+
+    /// Sends every tuple that has room, and says whether any had.
+    #[inline]
+    pub(crate) fn flush(&mut self) -> bool {
+        self.outbox.release_conflated();
+        while let Some((roots, change)) = self.outbox.dispatch.corrections.pop() {
+            self.trees.settle(roots.id.slot(), change);
+        }
+        self.outbox.dispatch.lanes.flush()
+    }
+}
+
+/// One emit of a spout, in the making. Its options combine, and [`emit`](Self::emit) ends it.
+#[must_use = "nothing is sent until `emit` is called"]
+pub struct SpoutEmit<'e> {
+    out: &'e mut SpoutEmitter,
+    target: Target,
+    id: Option<u64>,
+    reliable: bool,
+    origin: u64,
+}
+
+impl SpoutEmit<'_> {
+    /// See [`SpoutEmitter::reliable`].
+    #[inline(always)]
+    pub fn reliable(mut self) -> Self {
+        self.reliable = self.out.trees.tracking.enabled;
+        self
+    }
+
+    /// See [`SpoutEmitter::id`].
+    #[inline(always)]
+    pub fn id(mut self, id: u64) -> Self {
+        self.id = Some(id);
+        self
+    }
+
+    /// See [`SpoutEmitter::stream`].
+    #[inline]
+    pub fn stream(mut self, name: &str) -> Self {
+        self.target.stream = self.out.outbox.find_stream(name);
+        self
+    }
+
+    /// See [`SpoutEmitter::direct`].
+    #[inline]
+    pub fn direct(mut self, task: TaskId) -> Self {
+        self.target.direct = Some(task);
+        self
+    }
+
+    /// See [`SpoutEmitter::origin`].
+    #[inline(always)]
+    pub fn origin(mut self, partition: usize, position: u64) -> Self {
+        if partition < Origin::PARTITIONS {
+            self.origin = Origin::word(Origin::base(self.out.spout_number, partition), position);
+        } else {
+            let limit = Origin::PARTITIONS;
+            self.out
+                .outbox
+                .dispatch
+                .fail(anyhow!("partition {partition} is past the limit of {limit} for a spout"));
+        }
+        self
+    }
+
+    /// Sends `row`.
+    #[inline(always)]
+    pub fn emit(self, row: impl Row) {
+        let Self { out, target, id, reliable, origin } = self;
+        let slot = (reliable || id.is_some()).then(|| out.trees.plant(id));
+        out.pick_up(slot, origin);
+        let trees = &mut out.trees;
+        out.outbox.emit(target, row, |row| {
+            if let Some(slot) = slot.filter(|_| reliable) {
+                trees.slots[slot as usize].kept = Some(trees.copies.keep(row, target, origin));
+            }
+        });
+        out.put_down();
+    }
+
+    /// See [`SpoutEmitter::set_aside`]. With an id, the spout gets its ack when the bolts that
+    /// read the dead letter have handled it.
+    pub fn set_aside(self, cause: impl Display, record: impl Into<Value>) {
+        let slot = self.id.map(|id| self.out.trees.plant(Some(id)));
+        self.out.pick_up(slot, self.origin);
+        self.out
+            .outbox
+            .set_aside(&cause.to_string(), [("record", record.into())].into_iter().collect());
+        self.out.put_down();
+    }
+}

@@ -1,0 +1,302 @@
+//! A spout task's table of open tuple trees. It gives each root exactly one outcome.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::time::Duration;
+
+use super::Context;
+use super::ledger::Report;
+use super::replay::{Copies, Kept};
+use crate::clock::Backoff;
+use crate::tuple::{Heap, Timestamp};
+
+/// The settings of tracking.
+#[derive(Clone, Copy)]
+pub(crate) struct Tracking {
+    pub(crate) enabled: bool,
+    pub(crate) max_pending: usize,
+    pub(crate) replays: Backoff,
+}
+
+/// A call that the spout is owed.
+pub(crate) enum Outcome {
+    Ack(u64),
+    Fail(u64),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Free,
+    /// Some of its tuples are on their way.
+    Active,
+    /// Only anchors keep it open.
+    Held,
+    /// It has had its outcome. The slot is kept until no report on it can come.
+    Failed,
+    AwaitingReplay,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tree {
+    sum: u64,
+    anchors: u32,
+    state: State,
+    /// The `age` at which it was last emitted.
+    born: u32,
+    replays: u32,
+    id: Option<u64>,
+    pub(super) kept: Option<Kept>,
+    /// If its latency is sampled: when it was emitted, and how many roots it stands for.
+    sample: Option<(Timestamp, std::num::NonZeroU32)>,
+}
+
+pub(crate) struct Trees {
+    pub(super) slots: Vec<Tree>,
+    free: Vec<u32>,
+    pub(super) copies: Copies,
+    pub(super) tracking: Tracking,
+    /// Roots that are active or await a replay. `max_pending` bounds these.
+    pending: usize,
+    held: usize,
+    /// By time, then in the order of failure.
+    replays: BinaryHeap<Reverse<(Timestamp, u64, u32)>>,
+    /// Roots that will not be replayed again, and why they failed.
+    pub(crate) given_up: VecDeque<(Kept, String)>,
+    pub(crate) outcomes: VecDeque<Outcome>,
+    /// A coarse clock for timeouts, which the task advances.
+    pub(crate) age: u32,
+    /// The longest that a bolt has asked the spout to wait for an anchor, since this was taken.
+    pub(crate) patience: Duration,
+    pub(crate) sample_next: bool,
+    unsampled: u32,
+    /// Whether the end has been signalled, after which nothing can be emitted.
+    pub(crate) closed: bool,
+    context: Context,
+}
+
+impl Trees {
+    pub(crate) fn new(context: Context, tracking: Tracking) -> Self {
+        Self {
+            slots: Vec::new(),
+            free: Vec::new(),
+            copies: Copies::new(),
+            tracking,
+            pending: 0,
+            held: 0,
+            replays: BinaryHeap::new(),
+            given_up: VecDeque::new(),
+            outcomes: VecDeque::new(),
+            age: 0,
+            patience: Duration::ZERO,
+            sample_next: false,
+            unsampled: 0,
+            closed: false,
+            context,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pending(&self) -> usize {
+        self.pending
+    }
+
+    #[inline]
+    pub(crate) fn held(&self) -> usize {
+        self.held
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.pending >= self.tracking.max_pending
+    }
+
+    /// Whether any report can still come.
+    #[inline]
+    pub(crate) fn expects_reports(&self) -> bool {
+        self.free.len() < self.slots.len()
+    }
+
+    /// Opens a tree with nothing in it yet.
+    #[inline]
+    pub(super) fn plant(&mut self, id: Option<u64>) -> u32 {
+        self.unsampled = self.unsampled.saturating_add(1);
+        let sample = if self.sample_next { self.take_sample() } else { None };
+        self.pending += 1;
+        if self.is_full() {
+            self.context.pulse.interrupt();
+        }
+        self.occupy(Tree { state: State::Active, born: self.age, id, sample, ..Tree::default() })
+    }
+
+    #[cold]
+    fn take_sample(&mut self) -> Option<(Timestamp, std::num::NonZeroU32)> {
+        self.sample_next = false;
+        Some((self.context.now(), std::mem::take(&mut self.unsampled).try_into().ok()?))
+    }
+
+    #[inline]
+    fn occupy(&mut self, tree: Tree) -> u32 {
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(Tree::default());
+            self.slots.len() as u32 - 1
+        });
+        self.slots[slot as usize] = tree;
+        slot
+    }
+
+    /// Applies a segment of reports.
+    pub(crate) fn apply(&mut self, words: &[u64], heap: &Heap) {
+        for &[first, second] in words.as_chunks().0 {
+            match Report::parse(first) {
+                (Report::Settle, slot) => self.settle(slot, second),
+                (Report::Hold, slot) => {
+                    self.slots[slot as usize].anchors += 1;
+                    self.patience = self.patience.max(Duration::from_nanos(second));
+                }
+                (Report::Release, slot) => {
+                    self.slots[slot as usize].anchors -= 1;
+                    self.review(slot);
+                }
+                (Report::Fail, slot) => {
+                    self.fail(slot, &heap.shared_values()[second as usize].to_string())
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn settle(&mut self, slot: u32, change: u64) {
+        let tree = &mut self.slots[slot as usize];
+        tree.sum = tree.sum.wrapping_add(change);
+        if tree.sum == 0 || tree.state == State::Held {
+            self.review(slot);
+        }
+    }
+
+    #[inline]
+    fn review(&mut self, slot: u32) {
+        let tree = &mut self.slots[slot as usize];
+        let before = tree.state;
+        tree.state = match (tree.sum, tree.anchors, before) {
+            (0, 0, _) => State::Free,
+            (_, _, State::Failed) => State::Failed,
+            (0, _, _) => State::Held,
+            _ => State::Active,
+        };
+        match (before, tree.state) {
+            (State::Active, State::Held) => {
+                (self.pending, self.held) = (self.pending - 1, self.held + 1)
+            }
+            (State::Held, State::Active) => {
+                tree.born = self.age;
+                (self.pending, self.held) = (self.pending + 1, self.held - 1);
+            }
+            (State::Failed, State::Free) => self.free.push(slot),
+            (_, State::Free) => self.complete(slot, before),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn complete(&mut self, slot: u32, before: State) {
+        let tree = &self.slots[slot as usize];
+        *(if before == State::Held { &mut self.held } else { &mut self.pending }) -= 1;
+        self.context.meters.acked.add(1);
+        if let Some(id) = tree.id {
+            self.outcomes.push_back(Outcome::Ack(id));
+        }
+        if let Some(kept) = tree.kept {
+            self.copies.discard(kept);
+        }
+        if let Some((emitted, roots)) = tree.sample {
+            self.context
+                .meters
+                .complete
+                .record(self.context.now().since(emitted), roots.get().into());
+        }
+        self.free.push(slot);
+    }
+
+    /// Gives a root its failure, unless it has had an outcome.
+    #[cold]
+    pub(super) fn fail(&mut self, slot: u32, cause: &str) {
+        let tree = self.slots[slot as usize];
+        match tree.state {
+            State::Active => self.pending -= 1,
+            State::Held => self.held -= 1,
+            _ => return,
+        }
+        self.slots[slot as usize].state = State::Failed;
+        self.context.meters.failed.add(1);
+        tracing::debug!("a tuple of {} failed: {cause}", self.context);
+        match self
+            .tracking
+            .replays
+            .delay(tree.replays)
+            .filter(|_| tree.kept.is_some() && !self.closed)
+        {
+            Some(delay) => {
+                let replays = tree.replays + 1;
+                let slot = self.occupy(Tree {
+                    sum: 0,
+                    anchors: 0,
+                    state: State::AwaitingReplay,
+                    replays,
+                    ..tree
+                });
+                self.pending += 1;
+                self.replays.push(Reverse((
+                    self.context.now() + delay,
+                    self.context.meters.failed.get(),
+                    slot,
+                )));
+            }
+            None => self.give_up(tree, cause),
+        }
+    }
+
+    fn give_up(&mut self, tree: Tree, cause: &str) {
+        self.outcomes.extend(tree.id.map(Outcome::Fail));
+        if let Some(kept) = tree.kept {
+            self.given_up
+                .push_back((kept, format!("gave up after {} replay(s); {cause}", tree.replays)));
+        }
+    }
+
+    /// Fails the active roots that were emitted at least `ages` ago.
+    pub(crate) fn time_out(&mut self, ages: u32, cause: &str) {
+        for slot in 0..self.slots.len() {
+            let tree = &self.slots[slot];
+            if tree.state == State::Active && self.age.wrapping_sub(tree.born) >= ages {
+                self.context.meters.timed_out.add(1);
+                self.fail(slot as u32, cause);
+            }
+        }
+    }
+
+    /// Fails every root that has no outcome, with no more replays.
+    pub(crate) fn fail_all(&mut self, cause: &str) {
+        self.closed = true;
+        while let Some(Reverse((_, _, slot))) = self.replays.pop() {
+            self.pending -= 1;
+            self.give_up(self.slots[slot as usize], cause);
+        }
+        (0..self.slots.len() as u32).for_each(|slot| self.fail(slot, cause));
+    }
+
+    #[inline]
+    pub(crate) fn next_replay(&self) -> Option<Timestamp> {
+        self.replays.peek().map(|next| next.0.0)
+    }
+
+    /// Reopens the tree of a replay that is due.
+    pub(super) fn take_replay(&mut self, now: Timestamp) -> Option<u32> {
+        self.next_replay().filter(|&due| due <= now)?;
+        let Reverse((_, _, slot)) = self.replays.pop()?;
+        let tree = &mut self.slots[slot as usize];
+        (tree.state, tree.born) = (State::Active, self.age);
+        self.context.meters.replayed.add(1);
+        Some(slot)
+    }
+}

@@ -1,0 +1,45 @@
+use anyhow::Result;
+
+use crate::component::{Context, Next, Spout, SpoutEmitter};
+use crate::tuple::Row;
+
+/// Emits the rows of an iterator, reliably, and ends with it. Declare its `outputs` on the builder.
+///
+/// With several tasks, each makes the same iterator and emits its own share of the rows, so every
+/// row is emitted once. A row's origin is its place in the iterator, from 1.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// let mut topology = Topology::new("greetings");
+/// topology.spout("names", || IterSpout::new([("Ada",), ("Grace",)])).outputs(["name"]);
+/// ```
+pub struct IterSpout<I> {
+    rows: std::iter::Fuse<I>,
+    position: u64,
+    /// Rows to pass over before the next that is this task's, and between each two after it.
+    skip: usize,
+    others: usize,
+}
+
+impl<I: Iterator<Item: Row>> IterSpout<I> {
+    /// A spout for `rows`.
+    pub fn new(rows: impl IntoIterator<IntoIter = I>) -> Self {
+        Self { rows: rows.into_iter().fuse(), position: 0, skip: 0, others: 0 }
+    }
+}
+
+impl<I: Iterator<Item: Row> + Send + 'static> Spout for IterSpout<I> {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        (self.skip, self.others) = (context.task_index(), context.task_count() - 1);
+        Ok(())
+    }
+
+    #[inline]
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        let Some(row) = self.rows.nth(self.skip) else { return Ok(Next::Done) };
+        self.position += std::mem::replace(&mut self.skip, self.others) as u64 + 1;
+        out.reliable().origin(0, self.position).emit(row);
+        Ok(Next::Ready)
+    }
+}

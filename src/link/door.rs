@@ -1,0 +1,153 @@
+//! How other threads reach a task, wherever it runs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
+use std::task::Wake;
+
+use super::Bell;
+use crate::metrics::Count;
+
+/// Wakes whichever thread steps an executor at the moment.
+#[repr(align(128))]
+pub(crate) struct Door {
+    /// An index into `bells`. Whoever changes it then rings the new seat's bell.
+    seat: AtomicUsize,
+    bells: Arc<[Bell]>,
+}
+
+impl Door {
+    pub(crate) fn new(bells: &Arc<[Bell]>, seat: usize) -> Self {
+        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells) }
+    }
+
+    /// A door with a bell of its own, for a host's thread to wait at.
+    pub(crate) fn for_host() -> Arc<Self> {
+        Arc::new(Self { seat: AtomicUsize::new(0), bells: Arc::new([Bell::default()]) })
+    }
+
+    #[inline]
+    pub(crate) fn seat(&self) -> usize {
+        self.seat.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn move_to(&self, seat: usize) {
+        self.seat.store(seat, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn bell(&self) -> &Bell {
+        &self.bells[self.seat()]
+    }
+
+    /// If this reads the seat just before a move, the new thread has yet to look at the rings.
+    #[inline]
+    pub(crate) fn knock(&self) {
+        fence(Ordering::SeqCst);
+        self.bell().ring_fenced();
+    }
+}
+
+/// The flags and progress that one task shares with other threads.
+#[repr(align(128))]
+pub(crate) struct Pulse {
+    /// Rows done in the present run of calls. Only the task writes it.
+    pub(crate) calls: Count,
+    /// Grows with each run of calls, and each reset of the timeout. Only the task writes it.
+    pub(crate) beats: Count,
+    /// Ends the step after the present call. Anyone sets it, and the task clears it.
+    interrupted: AtomicBool,
+    /// Set with `interrupted` when a step has run far past its slice.
+    overran: AtomicBool,
+    woken: AtomicBool,
+    halted: AtomicBool,
+    /// Set by the task while an emit waits for room.
+    parked: AtomicBool,
+    pub(crate) door: Arc<Door>,
+}
+
+impl Pulse {
+    pub(crate) fn new(door: Arc<Door>) -> Self {
+        Self {
+            calls: Count::default(),
+            beats: Count::default(),
+            interrupted: AtomicBool::new(false),
+            overran: AtomicBool::new(false),
+            woken: AtomicBool::new(false),
+            halted: AtomicBool::new(false),
+            parked: AtomicBool::new(false),
+            door,
+        }
+    }
+
+    /// Changes whenever the task has got further.
+    pub(crate) fn progress(&self) -> (u64, u64) {
+        (self.beats.get(), self.calls.get())
+    }
+
+    #[inline]
+    pub(crate) fn interrupt(&self) {
+        self.interrupted.store(true, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn interrupt_overrun(&self) {
+        self.overran.store(true, Ordering::Relaxed);
+        self.interrupt();
+    }
+
+    /// Clears the interrupt, unless the task is halted, and says whether it was for an overrun.
+    #[inline]
+    pub(crate) fn resume(&self) -> bool {
+        if take(&self.interrupted) && self.is_halted() {
+            self.interrupt();
+        }
+        take(&self.overran)
+    }
+
+    #[inline]
+    pub(crate) fn take_wake(&self) -> bool {
+        take(&self.woken)
+    }
+
+    /// Tells the task to stop at once, even inside an emit.
+    pub(crate) fn halt(&self) {
+        self.halted.store(true, Ordering::Release);
+        self.interrupt();
+        self.door.knock();
+    }
+
+    #[inline]
+    pub(crate) fn is_halted(&self) -> bool {
+        self.halted.load(Ordering::Acquire)
+    }
+
+    pub(super) fn set_parked(&self, parked: bool) {
+        self.parked.store(parked, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_parked(&self) -> bool {
+        self.parked.load(Ordering::Relaxed)
+    }
+}
+
+/// The load keeps an idle poll free of locked instructions.
+#[inline]
+fn take(flag: &AtomicBool) -> bool {
+    flag.load(Ordering::Relaxed) && flag.swap(false, Ordering::Acquire)
+}
+
+impl Wake for Pulse {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        // A swap, so that the task also sees the writes of a waker whose flag this one covers.
+        self.woken.swap(true, Ordering::Release);
+        self.door.knock();
+    }
+}

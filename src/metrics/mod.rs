@@ -1,0 +1,11 @@
+//! Exact counts and latency histograms, and the snapshot in which any thread can read them.
+
+mod counter;
+mod latency;
+mod snapshot;
+
+pub use counter::Counter;
+pub use latency::Latency;
+pub use snapshot::{Counts, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics};
+
+pub(crate) use counter::{Count, Meters};

@@ -1,0 +1,100 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::host::{Ports, take_port};
+use super::run::Run;
+use super::{Inlet, Outlet, Report, RunError};
+use crate::metrics::Metrics;
+
+/// Controls and observes a topology from any thread. No method waits.
+///
+/// [`Running`](super::Running) and [`Stepper`](super::Stepper) dereference to it, and
+/// `running.handle()` is a clone for another thread.
+#[derive(Clone)]
+pub struct Handle {
+    pub(super) run: Arc<Run>,
+    ports: Arc<Mutex<Ports>>,
+}
+
+impl Handle {
+    pub(super) fn new(run: Arc<Run>, ports: Ports) -> Self {
+        Self { run, ports: Arc::new(Mutex::new(ports)) }
+    }
+
+    /// A handle to keep, or to send to another thread.
+    pub fn handle(&self) -> Self {
+        self.clone()
+    }
+
+    /// Takes the host's end of an inlet.
+    ///
+    /// # Errors
+    /// If there is no such inlet, or it has been taken.
+    pub fn inlet(&self, id: &str) -> Result<Inlet> {
+        take_port(&mut self.ports.lock().inlets, "inlet", id, Inlet::id)
+    }
+
+    /// Takes the host's end of an outlet.
+    ///
+    /// # Errors
+    /// If there is no such outlet, or it has been taken.
+    pub fn outlet(&self, id: &str) -> Result<Outlet> {
+        take_port(&mut self.ports.lock().outlets, "outlet", id, Outlet::id)
+    }
+
+    /// Stops asking spouts for tuples. What they have emitted flows on, and they still get acks.
+    pub fn deactivate(&self) {
+        self.run.set_active(false);
+    }
+
+    /// Undoes [`deactivate`](Self::deactivate).
+    pub fn activate(&self) {
+        self.run.set_active(true);
+    }
+
+    /// Ends the run gracefully: spouts stop, what they have emitted is handled, and bolts finish.
+    pub fn drain(&self) {
+        self.run.drain();
+    }
+
+    /// Ends the run after the calls under way. Tuples in flight are abandoned, pending roots fail,
+    /// and bolts get `cleanup` without `finish`.
+    pub fn kill(&self) {
+        self.run.halt();
+    }
+
+    /// Whether every task has ended.
+    pub fn is_finished(&self) -> bool {
+        self.run.is_finished()
+    }
+
+    /// A snapshot of the metrics. It holds no task up.
+    pub fn metrics(&self) -> Metrics {
+        self.run.metrics()
+    }
+
+    /// The ports that nobody has taken. Dropping them keeps them from holding the run up.
+    pub(crate) fn take_ports(&self) -> (Vec<Inlet>, Vec<Outlet>) {
+        let Ports { inlets, outlets } = std::mem::take(&mut *self.ports.lock());
+        (inlets, outlets)
+    }
+
+    pub(crate) fn executed(&self) -> u64 {
+        self.run
+            .probes
+            .iter()
+            .flat_map(|probe| &probe.context.meters.inputs)
+            .map(|executed| executed.get())
+            .sum()
+    }
+
+    pub(crate) fn fail(&self, error: anyhow::Error) {
+        self.run.fail(error);
+    }
+
+    pub(crate) fn conclude(&self) -> Result<Report, RunError> {
+        Report::conclude(&self.run)
+    }
+}

@@ -1,0 +1,131 @@
+//! The topology's side of an inlet.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use crossbeam_queue::ArrayQueue;
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+
+use super::Completion;
+use crate::component::{Next, Spout, SpoutEmitter};
+use crate::link::{Door, Inbox};
+use crate::tuple::{Lineage, RootId, Tuple};
+
+/// In the ring from the host, this in a row's lineage marks it as tracked, and its origin is its id.
+pub(super) const TRACKED: RootId = RootId(1);
+
+/// What the two sides share.
+pub(super) struct Gate {
+    /// Held by the host through each push, so a tuple is either refused or will be found in the
+    /// ring. The spout takes it only to shut it.
+    pub(super) is_shut: CachePadded<Mutex<bool>>,
+    /// Set after the last push, where the spout can poll it without the host's cache line.
+    ended: AtomicBool,
+    /// Has room for every tracked push that the host has yet to collect.
+    pub(super) completions: OnceLock<ArrayQueue<Completion>>,
+    pub(super) host: Arc<Door>,
+}
+
+impl Gate {
+    pub(super) fn new(host: Arc<Door>) -> Self {
+        Self {
+            is_shut: CachePadded::default(),
+            ended: AtomicBool::new(false),
+            completions: OnceLock::new(),
+            host,
+        }
+    }
+
+    /// Refuses every later push.
+    pub(super) fn shut(&self) {
+        *self.is_shut.lock() = true;
+        self.ended.store(true, Ordering::Release);
+        self.host.knock();
+    }
+
+    fn complete(&self, completion: Completion) {
+        let pushed = self.completions.get().map(|queue| queue.push(completion));
+        assert!(pushed == Some(Ok(())), "each tracked push has a place for its completion");
+        self.host.knock();
+    }
+}
+
+pub(super) struct InletSpout {
+    inbox: Inbox,
+    gate: Arc<Gate>,
+}
+
+impl InletSpout {
+    pub(super) fn new(inbox: Inbox, gate: Arc<Gate>) -> Self {
+        Self { inbox, gate }
+    }
+
+    /// Hands the next pushed tuple and its id to `take`, which says whether it counts as executed.
+    #[inline]
+    fn next_push(&mut self, take: impl FnOnce(Tuple<'_>, Option<u64>) -> bool) -> bool {
+        if !self.inbox.poll() {
+            self.inbox.offer_room();
+            return false;
+        }
+        let (tuple, words) = self.inbox.segment().first_tuple();
+        let mut lineage = Lineage::default();
+        tuple.pass_on(&mut lineage);
+        let executed = take(tuple, (lineage.roots.id == TRACKED).then_some(lineage.origin));
+        self.inbox.consume(words, executed.into());
+        self.inbox.offer_wanted_room();
+        true
+    }
+
+    #[inline]
+    fn forward(&mut self, ended: bool, out: &mut SpoutEmitter) -> Next {
+        let forwarded = self.next_push(|tuple, id| {
+            match id {
+                Some(id) => out.id(id).reliable().emit(tuple),
+                None => out.emit(tuple),
+            }
+            true
+        });
+        match (forwarded, ended) {
+            (true, _) => Next::Ready,
+            (false, true) => Next::Done,
+            // A push knocks, so the polling that this asks for is only a formality.
+            (false, false) => Next::Idle,
+        }
+    }
+}
+
+impl Spout for InletSpout {
+    #[inline]
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        Ok(self.forward(self.gate.ended.load(Ordering::Acquire), out))
+    }
+
+    fn drain(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        if !self.gate.ended.load(Ordering::Acquire) {
+            self.gate.shut();
+        }
+        Ok(self.forward(true, out))
+    }
+
+    fn ack(&mut self, id: u64) {
+        self.gate.complete(Completion::Acked(id));
+    }
+
+    fn fail(&mut self, id: u64) {
+        self.gate.complete(Completion::Failed(id));
+    }
+}
+
+/// However the run ends, the host is told: further pushes are refused, and those in the ring fail.
+impl Drop for InletSpout {
+    fn drop(&mut self) {
+        self.gate.shut();
+        let gate = Arc::clone(&self.gate);
+        while self.next_push(|_, id| {
+            id.into_iter().for_each(|id| gate.complete(Completion::Failed(id)));
+            false
+        }) {}
+    }
+}

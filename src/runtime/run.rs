@@ -1,0 +1,223 @@
+//! What every thread of one run shares.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Error;
+use parking_lot::Mutex;
+
+use crate::component::{Context, Directory};
+use crate::link::{Bell, Gauge};
+use crate::metrics::{Counts, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics};
+use crate::tuple::{TaskId, Timestamp};
+
+/// One task, seen from outside.
+#[derive(Clone)]
+pub(super) struct Probe {
+    pub(super) context: Context,
+    /// The rings that lead into it, each with the task that writes.
+    pub(super) inputs: Vec<(TaskId, Arc<Gauge>)>,
+    pub(super) is_outlet: bool,
+}
+
+impl Probe {
+    pub(super) fn queued(&self) -> u64 {
+        self.inputs.iter().map(|(_, gauge)| gauge.queued()).sum()
+    }
+}
+
+pub(super) struct Run {
+    pub(super) directory: Arc<Directory>,
+    /// In the order of task ids.
+    pub(super) probes: Vec<Probe>,
+    pub(super) accepts_replays: bool,
+    /// Rung when the run ends or is halted, and when an emit starts to wait for room.
+    pub(super) bell: Arc<Bell>,
+    /// By seat: the core that its thread is pinned to.
+    pub(super) pins: Mutex<Vec<Option<usize>>>,
+    pub(super) failure: Mutex<Option<Error>>,
+    active: AtomicBool,
+    draining: AtomicBool,
+    cut_short: AtomicBool,
+    halted: AtomicBool,
+    live_executors: AtomicUsize,
+    started: Timestamp,
+    ended: OnceLock<Timestamp>,
+}
+
+impl Run {
+    pub(super) fn new(
+        directory: Arc<Directory>,
+        probes: Vec<Probe>,
+        executors: usize,
+        bell: Arc<Bell>,
+        accepts_replays: bool,
+    ) -> Self {
+        Self {
+            started: directory.clock.now(),
+            directory,
+            probes,
+            accepts_replays,
+            bell,
+            pins: Mutex::default(),
+            failure: Mutex::default(),
+            active: AtomicBool::new(true),
+            draining: AtomicBool::new(false),
+            cut_short: AtomicBool::new(false),
+            halted: AtomicBool::new(false),
+            live_executors: AtomicUsize::new(executors),
+            ended: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_active(&self) -> bool {
+        self.active.load(Ordering::Acquire)
+    }
+
+    pub(super) fn set_active(&self, active: bool) {
+        self.active.store(active, Ordering::Release);
+        self.alert_spouts();
+    }
+
+    #[inline]
+    pub(super) fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Acquire)
+    }
+
+    pub(super) fn drain(&self) {
+        self.draining.store(true, Ordering::Release);
+        self.alert_spouts();
+    }
+
+    /// Notes that the drain has stopped a spout before the end of its input.
+    pub(super) fn cut_short(&self) {
+        self.cut_short.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.cut_short.load(Ordering::Relaxed)
+    }
+
+    fn alert_spouts(&self) {
+        for probe in self.probes.iter().filter(|probe| probe.context.entry().spout_number.is_some())
+        {
+            probe.context.pulse.interrupt();
+            probe.context.pulse.door.knock();
+        }
+    }
+
+    pub(super) fn is_halted(&self) -> bool {
+        self.halted.load(Ordering::Acquire)
+    }
+
+    /// Stops every task after its present call. A run that has ended stays as it ended.
+    pub(super) fn halt(&self) {
+        if !self.is_finished() {
+            self.halted.store(true, Ordering::Release);
+            self.probes.iter().for_each(|probe| probe.context.pulse.halt());
+            self.bell.ring();
+        }
+    }
+
+    /// Halts the run, and keeps the first cause.
+    pub(super) fn fail(&self, error: Error) {
+        tracing::error!(topology = self.directory.name, "{error:#}");
+        self.failure.lock().get_or_insert(error);
+        self.halt();
+    }
+
+    #[inline]
+    pub(super) fn is_finished(&self) -> bool {
+        self.ended.get().is_some()
+    }
+
+    pub(super) fn executor_done(&self) {
+        if self.live_executors.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.finish();
+        }
+    }
+
+    /// Marks the run as ended, whether or not every executor has.
+    pub(super) fn finish(&self) {
+        self.ended.get_or_init(|| self.directory.clock.now());
+        self.bell.ring();
+    }
+
+    /// Tuples that were emitted and will not be executed. Meaningful once the run has ended.
+    pub(super) fn abandoned(&self) -> u64 {
+        let readable = |probe: &Probe| {
+            probe.is_outlet && !probe.inputs.iter().any(|(_, gauge)| gauge.is_abandoned())
+        };
+        let lost = |probe: &Probe| {
+            probe.context.meters.conflating.get() + if readable(probe) { 0 } else { probe.queued() }
+        };
+        self.probes.iter().map(lost).sum()
+    }
+
+    pub(super) fn metrics(&self) -> Metrics {
+        let now = self.ended.get().copied().unwrap_or_else(|| self.directory.clock.now());
+        let rings = self.probes.iter().flat_map(|probe| {
+            let to = probe.context.task();
+            probe.inputs.iter().map(move |(from, gauge)| RingMetrics {
+                from: *from,
+                to,
+                fill: gauge.fill(),
+                queued: gauge.queued(),
+            })
+        });
+        Metrics {
+            elapsed: now.since(self.started),
+            tasks: self.probes.iter().map(|probe| self.task_metrics(probe, now)).collect(),
+            rings: rings.collect(),
+        }
+    }
+
+    fn task_metrics(&self, probe: &Probe, now: Timestamp) -> TaskMetrics {
+        let (context, meters) = (&probe.context, &*probe.context.meters);
+        let inputs: Vec<_> = (context.inputs().zip(&meters.inputs))
+            .map(|(schema, executed)| InputMetrics {
+                component: schema.component().to_owned(),
+                stream: schema.stream().to_owned(),
+                executed: executed.get(),
+            })
+            .collect();
+        let outputs: Vec<_> = (context.outputs().zip(&meters.outputs))
+            .map(|(schema, [emitted, transferred])| StreamMetrics {
+                stream: schema.stream().to_owned(),
+                emitted: emitted.get(),
+                transferred: transferred.get(),
+            })
+            .collect();
+        let core = self.pins.lock().get(context.pulse.door.seat()).copied().flatten();
+        TaskMetrics {
+            task: context.task(),
+            component: context.component().to_owned(),
+            core: core.filter(|_| !probe.is_outlet),
+            counts: Counts {
+                emitted: outputs.iter().map(|output| output.emitted).sum(),
+                transferred: outputs.iter().map(|output| output.transferred).sum(),
+                executed: inputs.iter().map(|input| input.executed).sum(),
+                acked: meters.acked.get(),
+                failed: meters.failed.get(),
+                timed_out: meters.timed_out.get(),
+                pending: meters.pending.get(),
+                replayed: meters.replayed.get(),
+                set_aside: meters.set_aside.get(),
+                unread: meters.unread.get(),
+                dropped: meters.dropped.get(),
+                conflated: meters.conflated.get(),
+                restarts: meters.restarts.get(),
+            },
+            inputs,
+            outputs,
+            busy: Duration::from_nanos(meters.busy_ns.get()),
+            held_back: meters.held_back.total(now),
+            execute_latency: meters.execute.read(),
+            process_latency: meters.process.read(),
+            complete_latency: meters.complete.read(),
+            counters: meters.custom_counts(),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::assemble::{Assembly, Driver, assemble};
+use super::{Executor, Handle, Report, RunError, Step};
+use crate::clock::Clock;
+use crate::link::Bell;
+use crate::topology::{Plan, Topology};
+use crate::tuple::Timestamp;
+
+/// A topology that the host's own thread steps. No thread is started, and placement and wait
+/// strategies do not apply. It has every method of [`Handle`]. Dropping it kills the topology.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// let mut topology = Topology::new("echo");
+/// topology.inlet("in").outputs(["n"]);
+/// topology.outlet("out").shuffle("in");
+/// let mut stepper = topology.stepper()?;
+/// let (mut inlet, mut outlet) = (stepper.inlet("in")?, stepper.outlet("out")?);
+///
+/// inlet.try_push((42,))?;
+/// while stepper.step() {}
+/// assert_eq!(outlet.try_recv().unwrap().get::<i64>(0)?, 42);
+/// drop(inlet);
+/// stepper.finish()?;
+/// # Ok::<(), eyewall::Error>(())
+/// ```
+#[must_use = "dropping it kills the topology"]
+pub struct Stepper {
+    handle: Handle,
+    pub(crate) executors: Vec<Executor>,
+    bells: Arc<[Bell]>,
+    /// As of the last step: when a timer is due, and whether a spout must be polled.
+    deadline: Timestamp,
+    polled: bool,
+}
+
+impl Topology {
+    /// Opens every component, for the calling thread to step.
+    ///
+    /// # Errors
+    /// If the topology has faults, or a component cannot open.
+    pub fn stepper(self) -> Result<Stepper, RunError> {
+        Stepper::new(self, Clock::real())
+    }
+}
+
+impl Stepper {
+    const POLL_EVERY: Duration = Duration::from_millis(1);
+
+    pub(crate) fn new(topology: Topology, clock: Clock) -> Result<Self, RunError> {
+        let driver = Driver { clock, bells: Arc::new([Bell::default()]), seats: None };
+        let Assembly { run, executors, ports } =
+            assemble(&mut Plan::new(topology)?, &driver).map_err(RunError::Start)?;
+        let executors = executors.into_iter().map(|(_, executor)| executor).collect();
+        Ok(Self {
+            handle: Handle::new(run, ports),
+            executors,
+            bells: driver.bells,
+            deadline: Timestamp::MAX,
+            polled: false,
+        })
+    }
+
+    /// Gives each task a slice of about 100 µs at most, upstream first. Says whether any moved.
+    pub fn step(&mut self) -> bool {
+        let mut moved = false;
+        (self.deadline, self.polled) = (Timestamp::MAX, false);
+        for executor in &self.executors {
+            match executor.step(usize::MAX) {
+                Step::Moved => moved = true,
+                Step::Stalled(stall) => {
+                    (self.deadline, self.polled) =
+                        (self.deadline.min(stall.until), self.polled || stall.polled)
+                }
+                Step::Done => {}
+            }
+        }
+        moved
+    }
+
+    /// After a step that did not move: how long until a tick, a replay or a spout needs the next.
+    /// `None` if only a push, a read or a waker can change anything.
+    pub fn next_step_in(&self) -> Option<Duration> {
+        let timer = (self.deadline != Timestamp::MAX)
+            .then(|| self.deadline.since(self.run.directory.clock.now()));
+        timer.into_iter().chain(self.polled.then_some(Self::POLL_EVERY)).min()
+    }
+
+    /// Steps until the run has ended, and sleeps while nothing can move. Close the inlets or drain
+    /// first, and read an outlet that may fill between calls of `step`, until `is_finished`.
+    ///
+    /// # Errors
+    /// Unless every tuple was handled, once. See [`RunError`].
+    pub fn finish(mut self) -> Result<Report, RunError> {
+        drop(self.take_ports());
+        let bells = Arc::clone(&self.bells);
+        while !self.is_finished() {
+            if !self.step() {
+                let armed = bells[0].arm();
+                if !self.step() {
+                    armed.wait(self.next_step_in());
+                }
+            }
+        }
+        self.conclude()
+    }
+}
+
+impl Deref for Stepper {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Drop for Stepper {
+    fn drop(&mut self) {
+        self.kill();
+        self.step();
+    }
+}

@@ -1,0 +1,248 @@
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+
+use super::pace::Pace;
+use super::{Instance, Step, Task, Turn, guard};
+use crate::clock::Ticker;
+use crate::component::{Bolt, Context, Emitter, Ending, Rows};
+use crate::link::{Inbox, Situation};
+use crate::topology::Settings;
+use crate::tuple::{Timestamp, Tuple};
+
+pub(in crate::runtime) struct BoltTask {
+    out: Emitter,
+    inbox: Inbox,
+    bolt: Instance<dyn Bolt>,
+    context: Context,
+    pace: Pace,
+    tick: Option<Duration>,
+    ticker: Option<Ticker>,
+    /// The weight of the batch whose payloads the emitter knows of.
+    offered: Option<u64>,
+    finished: bool,
+}
+
+impl BoltTask {
+    pub(in crate::runtime) fn new(
+        bolt: Instance<dyn Bolt>,
+        inbox: Inbox,
+        out: Emitter,
+        settings: &Settings,
+    ) -> Self {
+        let (context, pace) = (out.context().clone(), Pace::new(settings.latencies));
+        Self {
+            out,
+            inbox,
+            bolt,
+            context,
+            pace,
+            tick: settings.tick,
+            ticker: None,
+            offered: None,
+            finished: false,
+        }
+    }
+
+    /// The next time at which the bolt is owed a call.
+    #[inline]
+    fn deadline(&self) -> Timestamp {
+        let tick = self.ticker.as_ref().map_or(Timestamp::MAX, Ticker::next);
+        tick.min(self.out.wake_at.unwrap_or(Timestamp::MAX))
+    }
+
+    /// Calls a hook other than `execute`. Its error fails the run, and its panic restarts the task.
+    fn call(
+        &mut self,
+        hook: &str,
+        call: impl FnOnce(&mut dyn Bolt, &mut Emitter) -> Result<()>,
+    ) -> Result<()> {
+        let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
+        let result = guard(|| call(&mut **bolt, &mut self.out));
+        self.context.pulse.beats.add(1);
+        self.out.resume();
+        self.out.put_down();
+        let fault = self.out.outbox.take_fault();
+        let failure =
+            self.out.failure.take().map_or(Ok(()), |cause| Err(anyhow::Error::msg(cause)));
+        match result {
+            Ok(returned) => {
+                returned.and(fault).and(failure).with_context(|| format!("in `{hook}`"))
+            }
+            Err(panic) if self.finished => Err(panic.context(format!("in `{hook}`"))),
+            Err(panic) => self.bolt.crashed(panic, &self.context),
+        }
+    }
+
+    #[inline]
+    fn run_timers(&mut self) -> Result<bool> {
+        let mut woken = self.context.pulse.take_wake();
+        let mut ticked = false;
+        if self.deadline() != Timestamp::MAX {
+            let now = self.context.now();
+            woken |= self.out.wake_at.take_if(|due| *due <= now).is_some();
+            if let Some(tick) = self.ticker.as_mut().and_then(|ticker| ticker.poll(now)) {
+                self.call("tick", |bolt, out| bolt.tick(tick, out))?;
+                ticked = true;
+            }
+        }
+        if woken {
+            self.call("wake", |bolt, out| bolt.wake(out))?;
+        }
+        Ok(woken || ticked)
+    }
+
+    /// Executes tuples until the slice is over, the input is dry or the task is interrupted.
+    #[inline]
+    fn execute_slice(&mut self, turn: Turn) -> Result<()> {
+        self.pace.begin_slice(turn);
+        while self.execute_burst()? && self.pace.has_time() && self.inbox.poll() {}
+        if self.offered.take().is_some() {
+            self.out.outbox.staging.offer(&[]);
+        }
+        Ok(())
+    }
+
+    /// Returns whether to go on.
+    #[inline]
+    fn execute_burst(&mut self) -> Result<bool> {
+        let Self { out, context, pace, .. } = self;
+        let Some(bolt) = &mut self.bolt.live else { return Ok(false) };
+        let segment = self.inbox.segment();
+        let (layout, input) = segment.rows.expect("a bolt's rings carry tuples");
+        let (heap, weight, pulse) = (segment.heap, segment.weight, &*context.pulse);
+        out.outbox.carry(layout.carried);
+        if !heap.shared_values().is_empty() && self.offered.replace(weight) != Some(weight) {
+            out.outbox.staging.offer(heap.shared_values());
+        }
+
+        let burst = pace.begin_burst(context);
+        out.sample = burst.sample();
+        let words = &segment.words[..segment.words.len().min(burst.calls * layout.stride)];
+        let result = guard(|| bolt.execute_rows(Rows { words, layout, heap, weight, pulse }, out));
+        let mut rows = pulse.calls.get() as usize;
+        let smooth = matches!(result, Ok(Ok(false)));
+        let mut panic = None;
+        if !smooth {
+            let tuple = Tuple::new(&words[rows * layout.stride..][..layout.stride], layout, heap);
+            panic = settle_troubled(tuple, result, out);
+            out.settle(weight);
+            rows += 1;
+        }
+        out.put_down();
+        let sample = pace.end_burst(burst, rows, context);
+        if let Some((elapsed, calls)) = sample.filter(|_| out.sample.take().is_some()) {
+            context.meters.process.record(elapsed, calls);
+        }
+        context.meters.inputs[input].add(rows as u64);
+        let words = rows * layout.stride;
+        self.inbox.consume(words, rows);
+        panic.map_or(Ok(smooth), |panic| self.bolt.crashed(panic, &self.context).map(|()| false))
+    }
+
+    /// Ends the bolt, and then the task's rings, once nothing waits to be conflated.
+    fn wind_up(&mut self, moved: bool) -> Result<Step> {
+        let outbox = &mut self.out.outbox;
+        if !outbox.is_empty() {
+            return Ok(Step::unless_moved(moved, Situation::RingFull, Timestamp::MAX));
+        }
+        if outbox.is_closed() {
+            return Ok(Step::Done);
+        }
+        self.bolt.end(|bolt| bolt.cleanup()).context("in `cleanup`")?;
+        self.out.collect_returns();
+        self.out.flush();
+        self.out.outbox.close(self.inbox.was_stopped());
+        self.out.flush();
+        Ok(Step::Moved)
+    }
+}
+
+/// Deals with a tuple whose call did not simply return. Returns the panic, if there was one.
+#[cold]
+fn settle_troubled(
+    tuple: Tuple<'_>,
+    result: Result<Result<bool>>,
+    out: &mut Emitter,
+) -> Option<anyhow::Error> {
+    let (fault, failure) = (out.outbox.take_fault(), out.failure.take());
+    out.resume();
+    match (result, failure) {
+        (Err(panic), _) => {
+            out.reject(tuple, &panic.to_string());
+            return Some(panic);
+        }
+        (Ok(_), Some(cause)) => out.reject(tuple, &cause),
+        (Ok(returned), None) => {
+            if let Err(error) = fault.and(returned) {
+                out.set_aside(tuple, &format!("{error:#}"));
+            }
+        }
+    }
+    None
+}
+
+impl Task for BoltTask {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+
+    fn open(&mut self) -> Result<()> {
+        self.bolt.start(|bolt| bolt.prepare(&self.context))?;
+        if self.ticker.is_none() {
+            self.ticker = self.tick.map(|period| Ticker::new(period, self.context.now()));
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, turn: Turn) -> Result<Step> {
+        self.out.outbox.dispatch.eager = turn.may_block;
+        let returned = !self.out.outbox.is_closed() && self.out.collect_returns();
+        let flushed = (returned || !self.out.outbox.is_empty()) && (self.out.flush() || returned);
+        if flushed {
+            self.out.outbox.publish_counts();
+        }
+        if self.out.outbox.check_backed_up() {
+            return Ok(Step::unless_moved(flushed, Situation::RingFull, Timestamp::MAX));
+        }
+        if self.finished {
+            return self.wind_up(flushed);
+        }
+        if self.bolt.live.is_none() {
+            if self.context.now() < self.bolt.restart_at {
+                return Ok(Step::unless_moved(flushed, Situation::NoInput, self.bolt.restart_at));
+            }
+            self.open().context("on its restart")?;
+        }
+        if self.context.pulse.resume() {
+            self.pace.distrust();
+        }
+
+        let called = self.run_timers()?;
+        // A call that may block comes after the flush of what the last one emitted.
+        if !(called && turn.may_block && self.out.outbox.check_backed_up()) && self.inbox.poll() {
+            self.execute_slice(turn)?;
+        } else if self.inbox.has_ended()
+            && self.bolt.live.as_ref().is_some_and(|bolt| !bolt.is_busy())
+        {
+            let ending =
+                if self.inbox.was_stopped() { Ending::Stopped } else { Ending::EndOfInput };
+            self.finished = true;
+            self.call("finish", |bolt, out| bolt.finish(ending, out))?;
+        } else if !called {
+            return Ok(Step::unless_moved(flushed, Situation::NoInput, self.deadline()));
+        }
+        self.out.flush();
+        self.inbox.offer_room();
+        self.out.outbox.publish_counts();
+        self.out.outbox.check_overflow()?;
+        Ok(Step::Moved)
+    }
+
+    fn halt(&mut self) {
+        self.out.outbox.dispatch.lanes.set_held_back(false);
+        if let Err(panic) = self.bolt.end(|bolt| bolt.cleanup()) {
+            tracing::error!("{} {panic} in `cleanup`", self.context);
+        }
+    }
+}

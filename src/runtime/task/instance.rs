@@ -1,0 +1,86 @@
+//! A user's component, guarded against its panics and made anew after one.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::clock::Backoff;
+use crate::component::Context;
+use crate::topology::Factory;
+use crate::tuple::Timestamp;
+
+/// Panics longer ago than this do not count against the limit.
+const MEMORY: Duration = Duration::from_secs(60);
+
+/// Runs `call`, and turns a panic into an error with its message.
+#[inline]
+pub(in crate::runtime) fn guard<T>(call: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| {
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        anyhow!("panicked: {}", text.unwrap_or("no message"))
+    })
+}
+
+pub(in crate::runtime) struct Instance<C: ?Sized> {
+    /// `None` between a panic and the restart, and after the end.
+    pub(super) live: Option<Box<C>>,
+    factory: Option<Factory<C>>,
+    backoff: Backoff,
+    panics: VecDeque<Timestamp>,
+    pub(super) restart_at: Timestamp,
+}
+
+impl<C: ?Sized> Instance<C> {
+    /// With no `first` instance, `start` makes one. With no factory, a panic fails the run.
+    pub(in crate::runtime) fn new(
+        first: Option<Box<C>>,
+        factory: Option<Factory<C>>,
+        backoff: Backoff,
+    ) -> Self {
+        Self { live: first, factory, backoff, panics: VecDeque::new(), restart_at: Timestamp::MIN }
+    }
+
+    /// Makes an instance if there is none, and opens it. One that fails to open is dropped.
+    pub(super) fn start(&mut self, open: impl FnOnce(&mut C) -> Result<()>) -> Result<()> {
+        guard(|| {
+            let made = self.live.take().or_else(|| Some(self.factory.as_ref()?.lock()()));
+            let mut component = made.expect("a task has an instance or a factory");
+            open(&mut component)?;
+            self.live = Some(component);
+            Ok(())
+        })?
+    }
+
+    /// Drops the instance that panicked, and sets the time of the restart.
+    ///
+    /// # Errors
+    /// If it may not be restarted.
+    pub(super) fn crashed(&mut self, panic: anyhow::Error, context: &Context) -> Result<()> {
+        // The first panic is the one to report, should the drop panic as well.
+        let _ = guard(|| drop(self.live.take()));
+        let now = context.now();
+        self.panics.retain(|&at| now.since(at) < MEMORY);
+        let restarts = self.panics.len() as u32;
+        let Some(delay) = self.backoff.delay(restarts).filter(|_| self.factory.is_some()) else {
+            bail!("{panic}, after {restarts} restart(s) within a minute");
+        };
+        tracing::error!(
+            topology = context.topology(),
+            "{context} {panic}; restarting it in {delay:?}"
+        );
+        context.meters.restarts.add(1);
+        self.panics.push_back(now);
+        self.restart_at = now + delay;
+        Ok(())
+    }
+
+    /// Makes the last call, if there is an instance, and drops it.
+    pub(super) fn end(&mut self, close: impl FnOnce(&mut C)) -> Result<()> {
+        guard(|| self.live.take().map_or((), |mut component| close(&mut component)))
+    }
+}

@@ -1,0 +1,230 @@
+//! A thread that steps the executors of one seat, and waits when none can move.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+
+use super::cores::{self, Pin, SleepSensor};
+use super::crew::Crew;
+use crate::link::{Armed, Idle, Pause};
+use crate::metrics::Count;
+use crate::runtime::task::guard;
+use crate::runtime::{Stall, Step};
+use crate::tuple::Timestamp;
+
+/// Idle rounds between two questions to a strategy that says to spin. Each reads the clock.
+const SPINS_PER_QUESTION: u32 = 64;
+const NO_EXECUTOR: usize = usize::MAX;
+
+/// What the watchdog sees of a worker, and how it reassigns one.
+#[repr(align(128))]
+struct Duty {
+    seat: AtomicUsize,
+    stepping: AtomicUsize,
+    steps: Count,
+}
+
+/// The watchdog's handle on a worker.
+pub(super) struct Worker {
+    duty: Arc<Duty>,
+    pub(super) sensor: SleepSensor,
+    pub(super) thread: JoinHandle<()>,
+}
+
+impl Worker {
+    /// Starts a thread for `seat`, and waits until it is pinned.
+    pub(super) fn hire(crew: &Arc<Crew>, seat: usize) -> Result<Self> {
+        let duty = Arc::new(Duty {
+            seat: seat.into(),
+            stepping: NO_EXECUTOR.into(),
+            steps: Count::default(),
+        });
+        let (ready, readiness) = mpsc::channel();
+        let (crew, own_duty) = (Arc::clone(crew), Arc::clone(&duty));
+        let name = crew.seats[seat]
+            .core
+            .map_or("eyewall-free".to_owned(), |core| format!("eyewall-cpu{core}"));
+        let work = move || {
+            let (pin, sensor) = match take_seat(&crew, seat) {
+                Ok(pin) => (pin, Ok(SleepSensor::for_current_thread())),
+                Err(refusal) => (None, Err(refusal)),
+            };
+            let seated = sensor.is_ok();
+            if ready.send(sensor).is_ok() && seated {
+                crew.pass_gate();
+                Shift {
+                    crew: &crew,
+                    duty: &own_duty,
+                    pin,
+                    seat,
+                    roster: None,
+                    executors: Vec::new(),
+                    stalls: Vec::new(),
+                }
+                .work();
+            }
+        };
+        let thread =
+            std::thread::Builder::new().name(name).spawn(work).context("cannot start a thread")?;
+        Ok(Self { duty, sensor: readiness.recv()??, thread })
+    }
+
+    pub(super) fn seat(&self) -> usize {
+        self.duty.seat.load(Ordering::Relaxed)
+    }
+
+    /// The worker takes its new seat when it sees that the roster has changed.
+    pub(super) fn reassign(&self, seat: usize) {
+        self.duty.seat.store(seat, Ordering::Relaxed);
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.duty.steps.get()
+    }
+
+    /// The executor that it is in the middle of stepping.
+    pub(super) fn stepping(&self) -> Option<usize> {
+        Some(self.duty.stepping.load(Ordering::Relaxed)).filter(|&executor| executor != NO_EXECUTOR)
+    }
+}
+
+fn take_seat(crew: &Crew, seat: usize) -> Result<Option<Pin>> {
+    cores::sharpen_timers();
+    let place = &crew.seats[seat];
+    let pin = match place.core.map(|core| Pin::new(core, place.exclusive)).transpose() {
+        Err(refusal) if !place.named => {
+            tracing::warn!(topology = crew.run.directory.name, "{refusal}; it runs unpinned");
+            None
+        }
+        result => result?,
+    };
+    crew.run.pins.lock()[seat] = pin.as_ref().map(|pin| pin.core);
+    Ok(pin)
+}
+
+struct Shift<'c> {
+    crew: &'c Crew,
+    duty: &'c Duty,
+    pin: Option<Pin>,
+    seat: usize,
+    roster: Option<u64>,
+    executors: Vec<usize>,
+    stalls: Vec<(usize, Stall)>,
+}
+
+impl Shift<'_> {
+    fn work(mut self) {
+        let crew = self.crew;
+        let mut idle_since = None;
+        let mut armed = None;
+        let mut spins = 0;
+        // What the strategies said when the thread last ran out of work, so as not to ask at once.
+        let mut first_spins = 0;
+        while self.is_needed() {
+            if self.round() {
+                (idle_since, armed, spins) = (None, None, first_spins);
+            } else if spins > 0 {
+                spins -= 1;
+            } else {
+                let now = crew.run.directory.clock.now();
+                let elapsed = now.since(*idle_since.get_or_insert(now));
+                let (pause, timeout) = self.choose_pause(now, elapsed);
+                match (pause, armed.take()) {
+                    (Pause::Spin, _) if self.pin.as_ref().is_some_and(|pin| !pin.is_shared()) => {
+                        spins = SPINS_PER_QUESTION
+                    }
+                    (Pause::Spin | Pause::Yield, _) => std::thread::yield_now(),
+                    // Arm, look for work once more, and only then sleep.
+                    (_, None) => armed = Some(crew.bells[self.seat].arm()),
+                    (_, Some(armed)) => Armed::wait(armed, timeout),
+                }
+                if elapsed.is_zero() {
+                    first_spins = spins;
+                }
+            }
+        }
+    }
+
+    /// A shared seat may be given more executors, so its thread stays until the run ends.
+    #[inline]
+    fn is_needed(&self) -> bool {
+        let may_get_more = || {
+            self.crew.seats.get(self.seat).is_some_and(|seat| seat.core.is_some() || seat.shared)
+        };
+        !self.executors.is_empty()
+            || self.roster.is_none()
+            || may_get_more() && !self.crew.run.is_finished()
+    }
+
+    /// Steps each executor once, and says whether any moved.
+    #[inline]
+    fn round(&mut self) -> bool {
+        let mut moved = false;
+        let mut position = 0;
+        self.stalls.clear();
+        loop {
+            let roster = self.crew.roster();
+            if self.roster != Some(roster) {
+                self.follow_roster(roster);
+                moved = true;
+                break;
+            }
+            let Some(&executor) = self.executors.get(position) else { break };
+            self.duty.stepping.store(executor, Ordering::Relaxed);
+            self.duty.steps.add(1);
+            position += 1;
+            match self.crew.executors[executor].step(usize::MAX) {
+                Step::Moved => moved = true,
+                Step::Stalled(stall) => self.stalls.push((executor, stall)),
+                Step::Done => {
+                    position -= 1;
+                    self.executors.remove(position);
+                }
+            }
+        }
+        self.duty.stepping.store(NO_EXECUTOR, Ordering::Relaxed);
+        moved
+    }
+
+    #[cold]
+    fn follow_roster(&mut self, roster: u64) {
+        self.roster = Some(roster);
+        self.seat = self.duty.seat.load(Ordering::Relaxed);
+        self.executors.clear();
+        self.executors.reserve(self.crew.executors.len());
+        self.executors.extend(self.crew.seated_at(self.seat));
+        self.stalls.reserve(self.crew.executors.len());
+        // A thread that went with an executor that blocks leaves the core, unless that was named.
+        if let Some(executor) = self.seat.checked_sub(self.crew.seats.len()) {
+            if self.crew.movable[executor] {
+                self.pin = None;
+            }
+            self.crew.run.pins.lock()[self.seat] = self.pin.as_ref().map(|pin| pin.core);
+        }
+    }
+
+    /// The most eager pause that a stalled executor asks for, and how long a sleep may last.
+    fn choose_pause(&self, now: Timestamp, elapsed: Duration) -> (Pause, Option<Duration>) {
+        let mut chosen = Pause::Block;
+        for &(executor, Stall { situation, until, polled }) in &self.stalls {
+            let strategy = &self.crew.executors[executor].waits[situation as usize];
+            let pause = guard(|| strategy.pause(Idle { situation, elapsed, polled }))
+                .unwrap_or_else(|panic| {
+                    self.crew.run.fail(panic.context("a wait strategy failed"));
+                    Pause::Yield
+                });
+            chosen = chosen.min(if polled && pause == Pause::Block {
+                Pause::Park(Pause::LONGEST_POLL)
+            } else {
+                pause
+            });
+            if until != Timestamp::MAX {
+                chosen = chosen.min(Pause::Park(until.since(now)));
+            }
+        }
+        (chosen, if let Pause::Park(longest) = chosen { Some(longest) } else { None })
+    }
+}

@@ -1,0 +1,202 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::declarer::Spec;
+use super::settings::Change;
+use super::{Configure, Declarer, Invalid, Settings, validate};
+use crate::component::{Bolt, BoltFn, Declaration, Emitter, Next, Spout, SpoutEmitter, SpoutFn};
+use crate::grouping::Grouping;
+use crate::tuple::Tuple;
+
+/// A graph of spouts and bolts, and its settings.
+///
+/// Add components, then call [`run`](Self::run), [`start`](Self::start) or
+/// [`stepper`](Self::stepper). Faults are collected, and all reported then. The settings are in
+/// [`Configure`].
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// let mut topology = Topology::new("squares");
+/// topology.spout("numbers", || IterSpout::new((1..=100).map(|n| (n,)))).outputs(["n"]);
+/// topology
+///     .bolt_fn("square", |tuple, out| {
+///         let n: i64 = tuple.get("n")?;
+///         out.emit((n * n,));
+///         Ok(())
+///     })
+///     .outputs(["square"])
+///     .parallelism(4)
+///     .shuffle("numbers");
+/// let report = topology.run()?;
+/// assert_eq!(report.metrics.counts("square").emitted, 100);
+/// # Ok::<(), eyewall::Error>(())
+/// ```
+pub struct Topology {
+    pub(super) name: String,
+    pub(super) components: Vec<Spec>,
+    pub(super) changes: Vec<Change>,
+    pub(super) machine: Machine,
+    pub(super) accepts_replays: bool,
+}
+
+/// The topology's wishes about cores.
+#[derive(Clone)]
+pub(crate) struct Machine {
+    pub(crate) cores: Option<Vec<usize>>,
+    pub(crate) pinning: bool,
+}
+
+/// Makes an instance for each task, and again after a panic.
+pub(crate) type Factory<C> = Arc<Mutex<dyn FnMut() -> Box<C> + Send>>;
+
+/// A factory, and the instance that was made to ask for the declaration. The first task gets it.
+pub(crate) struct Made<C: ?Sized> {
+    pub(crate) first: Option<Box<C>>,
+    pub(crate) factory: Factory<C>,
+}
+
+impl<C: ?Sized> Made<C> {
+    fn new(
+        mut make: impl FnMut() -> Box<C> + Send + 'static,
+        declare: fn(&C, &mut Declaration),
+    ) -> (Self, Declaration) {
+        let (first, mut declaration) = (make(), Declaration::default());
+        declare(&first, &mut declaration);
+        (Self { first: Some(first), factory: Arc::new(Mutex::new(make)) }, declaration)
+    }
+}
+
+pub(crate) enum Body {
+    Spout(Made<dyn Spout>),
+    Bolt(Made<dyn Bolt>),
+    Inlet,
+    Outlet,
+}
+
+impl Body {
+    pub(crate) fn is_source(&self) -> bool {
+        matches!(self, Self::Spout(_) | Self::Inlet)
+    }
+}
+
+impl Topology {
+    /// An empty topology.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            components: Vec::new(),
+            changes: Vec::new(),
+            machine: Machine { cores: None, pinning: true },
+            accepts_replays: false,
+        }
+    }
+
+    /// Adds a spout. `make` is called once for each task, and again when one is restarted.
+    pub fn spout<S: Spout>(
+        &mut self,
+        id: &str,
+        mut make: impl FnMut() -> S + Send + 'static,
+    ) -> Declarer<'_, dyn Spout> {
+        let (made, declaration) =
+            Made::<dyn Spout>::new(move || Box::new(make()), |spout, to| spout.declare(to));
+        self.add(id, Body::Spout(made), declaration)
+    }
+
+    /// Adds a spout whose [`next_tuple`](Spout::next_tuple) is a closure. Each task gets a clone.
+    pub fn spout_fn<F>(&mut self, id: &str, next_tuple: F) -> Declarer<'_, dyn Spout>
+    where
+        F: FnMut(&mut SpoutEmitter) -> Result<Next> + Clone + Send + 'static,
+    {
+        self.spout(id, move || SpoutFn(next_tuple.clone()))
+    }
+
+    /// Adds a bolt. `make` is called once for each task, and again when one is restarted.
+    pub fn bolt<B: Bolt>(
+        &mut self,
+        id: &str,
+        mut make: impl FnMut() -> B + Send + 'static,
+    ) -> Declarer<'_, dyn Bolt> {
+        let (made, declaration) =
+            Made::<dyn Bolt>::new(move || Box::new(make()), |bolt, to| bolt.declare(to));
+        self.add(id, Body::Bolt(made), declaration)
+    }
+
+    /// Adds a bolt whose [`execute`](Bolt::execute) is a closure. Each task gets a clone.
+    pub fn bolt_fn<F>(&mut self, id: &str, execute: F) -> Declarer<'_, dyn Bolt>
+    where
+        F: FnMut(Tuple<'_>, &mut Emitter) -> Result<()> + Clone + Send + 'static,
+    {
+        self.bolt(id, move || BoltFn(execute.clone()))
+    }
+
+    /// Adds a spout that the host program feeds. Declare its `outputs`, and take the
+    /// [`Inlet`](crate::Inlet) from the running topology.
+    pub fn inlet(&mut self, id: &str) -> Declarer<'_, dyn Spout> {
+        self.add(id, Body::Inlet, Declaration::default())
+    }
+
+    /// Adds a bolt that the host program reads. Subscribe it to streams, and take the
+    /// [`Outlet`](crate::Outlet) from the running topology.
+    pub fn outlet(&mut self, id: &str) -> Declarer<'_, dyn Bolt> {
+        self.add(id, Body::Outlet, Declaration::default())
+    }
+
+    /// The cores to place executors on, by the system's numbers. They may be isolated ones. By
+    /// default they are those that the thread that starts the topology may use.
+    pub fn cores(&mut self, cores: impl IntoIterator<Item = usize>) -> &mut Self {
+        self.machine.cores = Some(cores.into_iter().collect());
+        self
+    }
+
+    /// Whether threads are pinned to their cores, as they are by default. Cores that are asked for
+    /// by number, or as a component's own, are pinned either way.
+    pub fn pinning(&mut self, on: bool) -> &mut Self {
+        self.machine.pinning = on;
+        self
+    }
+
+    /// Says that a duplicate does no harm here, so a run in which roots failed and were replayed
+    /// still counts as a success.
+    pub fn accept_replays(&mut self) -> &mut Self {
+        self.accepts_replays = true;
+        self
+    }
+
+    /// Validates the topology without running it.
+    ///
+    /// # Errors
+    /// Every fault that it has.
+    pub fn check(&self) -> Result<(), Invalid> {
+        validate::check(self).map(drop)
+    }
+
+    /// A component's streams, the dead letters among them, each with a grouping that can read it.
+    pub(crate) fn streams_of(&self, id: &str) -> Vec<(String, Grouping)> {
+        let specs = self.components.iter().filter(|spec| spec.id == id);
+        specs
+            .flat_map(Spec::streams)
+            .map(|stream| {
+                (stream.name, if stream.direct { Grouping::Direct } else { Grouping::Global })
+            })
+            .collect()
+    }
+
+    fn add<Role: ?Sized>(
+        &mut self,
+        id: &str,
+        body: Body,
+        declaration: Declaration,
+    ) -> Declarer<'_, Role> {
+        Declarer::new(self.components.push_mut(Spec::new(id, body, declaration)))
+    }
+}
+
+impl Configure for &mut Topology {
+    fn change(self, change: impl Fn(&mut Settings) + Send + 'static) -> Self {
+        self.changes.push(Box::new(change));
+        self
+    }
+}

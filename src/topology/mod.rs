@@ -1,0 +1,18 @@
+//! The builder, settings and validation: what runs.
+
+mod builder;
+mod declarer;
+mod graph;
+mod plan;
+mod settings;
+mod validate;
+
+pub use builder::Topology;
+pub use declarer::{Declarer, StreamId};
+pub use settings::Configure;
+pub use validate::{Fault, Invalid};
+
+pub(crate) use builder::{Body, Factory, Machine, Made};
+pub(crate) use declarer::Placement;
+pub(crate) use plan::{Edge, Plan, Planned};
+pub(crate) use settings::Settings;

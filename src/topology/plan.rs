@@ -1,0 +1,120 @@
+//! A valid topology with every name resolved: what the runtime builds from.
+
+use std::sync::Arc;
+
+use super::declarer::Spec;
+use super::graph::Graph;
+use super::validate::Resolved;
+use super::{Body, Invalid, Machine, Placement, Settings, Topology, validate};
+use crate::grouping::{Grouping, WhenFull};
+use crate::tuple::{Schema, TaskId};
+
+pub(crate) struct Plan {
+    pub(crate) name: String,
+    pub(crate) components: Vec<Planned>,
+    /// By component, apart so that the runtime can take them while it reads the rest.
+    pub(crate) bodies: Vec<Body>,
+    pub(crate) machine: Machine,
+    pub(crate) accepts_replays: bool,
+}
+
+pub(crate) struct Planned {
+    pub(crate) id: String,
+    pub(crate) is_source: bool,
+    pub(crate) is_outlet: bool,
+    pub(crate) tasks: Vec<TaskId>,
+    /// Zero for an outlet, which its host steps.
+    pub(crate) executors: usize,
+    pub(crate) placement: Placement,
+    pub(crate) settings: Settings,
+    /// Each with whether it is direct. The default stream is first, and the dead letters last.
+    pub(crate) outputs: Vec<(Arc<Schema>, bool)>,
+    pub(crate) inputs: Vec<Edge>,
+    /// By component: whether this one's tuples can reach it.
+    pub(crate) reaches: Vec<bool>,
+}
+
+/// One subscription.
+pub(crate) struct Edge {
+    pub(crate) source: usize,
+    /// An index into the source's outputs.
+    pub(crate) stream: usize,
+    pub(crate) grouping: Grouping,
+    pub(crate) key: Vec<usize>,
+    pub(crate) when_full: WhenFull,
+    pub(crate) conflate_by: Vec<usize>,
+    /// For a feedback edge, the path of its loop.
+    pub(crate) feedback: Option<Arc<str>>,
+}
+
+impl Plan {
+    pub(crate) fn new(topology: Topology) -> Result<Self, Invalid> {
+        let resolved = validate::check(&topology)?;
+        let edges = resolved
+            .iter()
+            .enumerate()
+            .flat_map(|(to, one)| one.inputs.iter().map(move |edge| (edge.source, to)));
+        let graph = Graph::new(resolved.len(), edges);
+        let specs = topology.components;
+        let first_tasks: Vec<usize> = (specs.iter())
+            .map(|spec| {
+                1 + specs
+                    .iter()
+                    .filter(|other| other.id < spec.id)
+                    .map(|other| other.task_count())
+                    .sum::<usize>()
+            })
+            .collect();
+        let plan_one = |(index, (spec, resolved)): (usize, (Spec, Resolved))| {
+            let is_outlet = matches!(spec.body, Body::Outlet);
+            let planned = Planned {
+                is_source: spec.body.is_source(),
+                is_outlet,
+                tasks: (first_tasks[index]..)
+                    .take(spec.task_count())
+                    .map(|id| TaskId(id as u32))
+                    .collect(),
+                executors: if is_outlet { 0 } else { spec.executors.min(spec.task_count()) },
+                placement: Placement { blocking: spec.declaration.blocks, ..spec.placement },
+                settings: resolved.settings,
+                outputs: resolved.outputs,
+                inputs: resolved.inputs,
+                reaches: graph.search(index).iter().map(Option::is_some).collect(),
+                id: spec.id,
+            };
+            (planned, spec.body)
+        };
+        let (components, bodies) =
+            specs.into_iter().zip(resolved).enumerate().map(plan_one).unzip();
+        Ok(Self {
+            name: topology.name,
+            components,
+            bodies,
+            machine: topology.machine,
+            accepts_replays: topology.accepts_replays,
+        })
+    }
+
+    /// The components, each after those upstream of it, so that one round carries a tuple through.
+    pub(crate) fn in_flow_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.components.len()).collect();
+        order.sort_by_cached_key(|&to| {
+            self.components.iter().filter(|from| from.reaches[to]).count()
+        });
+        order
+    }
+
+    /// The first component of the loop that `component` is in, if it is in one.
+    pub(crate) fn loop_of(&self, component: usize) -> Option<usize> {
+        let reaches = |from: usize, to: usize| self.components[from].reaches[to];
+        (0..self.components.len())
+            .find(|&other| reaches(component, other) && reaches(other, component))
+    }
+}
+
+impl Planned {
+    /// The executor that runs the task at `index`. Each runs a range of tasks.
+    pub(crate) fn executor_of(&self, index: usize) -> usize {
+        index * self.executors / self.tasks.len()
+    }
+}
