@@ -34,7 +34,7 @@ impl Answer {
             Workload::KeyedSum => Self::Digest(Some(keyed_sum::Input::new(side.scale).reference())),
             Workload::Hop => Self::Digest(Some(hop::reference(side.scale))),
             Workload::LoadedPath => Self::Digest(Some(loaded_path::reference(side.scale))),
-            Workload::Idle | Workload::StartUp => Self::Digest(None),
+            Workload::TickJitter | Workload::Idle | Workload::StartUp => Self::Digest(None),
         })
     }
 

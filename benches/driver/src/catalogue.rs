@@ -41,6 +41,7 @@ pub fn comparisons() -> Vec<Comparison> {
         ("hop",                     MEDIAN,     ours(Hop),                 peer(RING, Hop),             Some(1.5)),
         ("loaded_path",             MEDIAN,     ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),
         ("loaded_path",             Latency90,  ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),
+        ("tick_jitter",             MEDIAN,     ours(TickJitter),          Limit(100_000.0),            None),
         ("idle",                    CORE_SHARE, ours(Idle),                Limit(1.0),                  Some(1.0)),
         ("memory",                  RESIDENT,   ours(Memory),              Limit(64.0),                 Some(1.0)),
         ("memory",                  GROWN,      ours(Memory).scaled(10.0), Peer(ours(Memory)),          Some(1.25)),

@@ -49,6 +49,8 @@ pub enum Workload {
     Hop,
     /// Latency of push, three stages and poll at a million records a second.
     LoadedPath,
+    /// How late the ticks of a 100 µs timer come.
+    TickJitter,
     /// Percent of a core that an idle topology uses.
     Idle,
     /// Peak resident MiB of the wide word count.

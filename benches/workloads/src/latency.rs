@@ -52,13 +52,7 @@ impl Load {
     }
 
     pub fn recorder(self) -> Recorder {
-        // Fixed bounds, so that recording never allocates.
-        let latencies = Histogram::new_with_max(60 * NANOS_PER_SECOND as u64, SIGNIFICANT_DIGITS);
-        Recorder {
-            load: self,
-            latencies: latencies.expect("the bounds are valid"),
-            arrivals: Arrivals::default(),
-        }
+        Recorder { load: self, latencies: histogram(), arrivals: Arrivals::default() }
     }
 
     /// The digest of a run in which every value passes through `path` and arrives in order.
@@ -136,17 +130,20 @@ impl Recorder {
 
     /// The median and the tail, in nanoseconds.
     pub fn report(&self) -> Report {
-        let percentile = |percentile| self.latencies.value_at_percentile(percentile) as f64;
-        Report {
-            figure: percentile(50.0),
-            digest: Some(Digest::of([self.arrivals])),
-            tail: Some(Percentiles {
-                p90: percentile(90.0),
-                p99: percentile(99.0),
-                p99_9: percentile(99.9),
-            }),
-        }
+        Report { digest: Some(Digest::of([self.arrivals])), ..percentiles(&self.latencies) }
     }
+}
+
+/// Fixed bounds, so that recording never allocates.
+pub(crate) fn histogram() -> Histogram<u64> {
+    let nanos = Histogram::new_with_max(60 * NANOS_PER_SECOND as u64, SIGNIFICANT_DIGITS);
+    nanos.expect("the bounds are valid")
+}
+
+pub(crate) fn percentiles(nanos: &Histogram<u64>) -> Report {
+    let [median, p90, p99, p99_9] =
+        [50.0, 90.0, 99.0, 99.9].map(|percent| nanos.value_at_percentile(percent) as f64);
+    Report { tail: Some(Percentiles { p90, p99, p99_9 }), ..Report::bare(median) }
 }
 
 /// A summary of the values seen, which changes if one is lost, altered or out of order.

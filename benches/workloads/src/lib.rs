@@ -8,6 +8,7 @@ pub mod hop;
 pub mod keyed_sum;
 pub mod latency;
 pub mod loaded_path;
+pub mod tick_jitter;
 pub mod word_count;
 
 mod args;
