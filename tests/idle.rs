@@ -9,22 +9,21 @@ use parking_lot::Mutex;
 static TURN: Mutex<()> = Mutex::new(());
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// One file of each of the engine's threads, from `/proc`.
-fn engine_threads(file: &str) -> Vec<String> {
+/// One file from `/proc` for each thread whose name starts with `prefix`.
+fn threads(prefix: &str, file: &str) -> Vec<String> {
     let threads = std::fs::read_dir("/proc/self/task").unwrap();
     let read = |thread: std::io::Result<std::fs::DirEntry>| {
         let path = thread.ok()?.path();
         let name = std::fs::read_to_string(path.join("comm")).ok()?;
-        name.starts_with("eyewall").then(|| std::fs::read_to_string(path.join(file)).ok())?
+        name.starts_with(prefix).then(|| std::fs::read_to_string(path.join(file)).ok())?
     };
     threads.filter_map(read).collect()
 }
 
-/// The user and system time of the process, which `/proc` gives in hundredths of a second.
+/// The CPU time of the process. `stat` counts in steps of 10 ms, a third of what a window allows.
 fn cpu_time() -> Duration {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
-    let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-    Duration::from_millis(times.map(|time| time.parse::<u64>().unwrap() * 10).sum())
+    let nanos = |schedstat: &String| schedstat.split(' ').next().unwrap().parse::<u64>().unwrap();
+    Duration::from_nanos(threads("", "schedstat").iter().map(nanos).sum())
 }
 
 #[test]
@@ -42,11 +41,12 @@ fn sixty_idle_executors_use_under_one_percent_of_a_core() {
     let quiet = (0..4).any(|_| {
         let before = cpu_time();
         assert!(!running.wait_for(WINDOW));
-        let spent = cpu_time() - before;
+        let spent = cpu_time().saturating_sub(before);
         used.push(spent);
-        spent < WINDOW / 100
+        !spent.is_zero() && spent < WINDOW / 100
     });
-    assert!(quiet, "in windows of {WINDOW:?} it used {used:?}");
+    println!("in windows of {WINDOW:?} it used {used:?}");
+    assert!(quiet);
 }
 
 /// An endless spout that tiny rings hold back, a blocking bolt, and `last` at the end.
@@ -68,8 +68,8 @@ fn busy(last: fn(i64, &mut Emitter)) -> Topology {
 fn assert_no_threads(after: &str) {
     // A thread stays in `/proc` for a moment after it has been joined.
     let began = Instant::now();
-    while !engine_threads("comm").is_empty() {
-        assert!(began.elapsed().as_secs() < 10, "after {after}: {:?}", engine_threads("comm"));
+    while !threads("eyewall", "comm").is_empty() {
+        assert!(began.elapsed().as_secs() < 10, "after {after}: {:?}", threads("eyewall", "comm"));
         std::thread::sleep(Duration::from_millis(1));
     }
 }
@@ -92,7 +92,7 @@ fn no_ending_leaves_a_thread_behind() {
     assert_no_threads("a panic");
 
     let running = busy(|_, _| {}).start().unwrap();
-    assert!(engine_threads("comm").len() >= 2);
+    assert!(threads("eyewall", "comm").len() >= 2);
     running.kill();
     assert!(matches!(end(running), Err(RunError::Incomplete(_))));
     assert_no_threads("a kill");
