@@ -3,7 +3,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::host::{Ports, take_port};
+use super::host::{Gate, Ports, take_port};
 use super::run::Run;
 use super::{Inlet, Outlet, Report, RunError};
 use crate::metrics::Metrics;
@@ -16,11 +16,13 @@ use crate::metrics::Metrics;
 pub struct Handle {
     pub(super) run: Arc<Run>,
     ports: Arc<Mutex<Ports>>,
+    gates: Arc<[Arc<Gate>]>,
 }
 
 impl Handle {
     pub(super) fn new(run: Arc<Run>, ports: Ports) -> Self {
-        Self { run, ports: Arc::new(Mutex::new(ports)) }
+        let gates = ports.inlets.iter().map(|inlet| Arc::clone(&inlet.gate)).collect();
+        Self { run, ports: Arc::new(Mutex::new(ports)), gates }
     }
 
     /// A handle to keep, or to send to another thread.
@@ -55,8 +57,11 @@ impl Handle {
     }
 
     /// Ends the run gracefully: spouts stop, what they have emitted is handled, and bolts finish.
+    /// Inlets refuse pushes from now on.
     pub fn drain(&self) {
         self.run.drain();
+        // An inlet's spout may be held back for long, and the host must not wait for it.
+        self.gates.iter().for_each(|gate| gate.refuse());
     }
 
     /// Ends the run after the calls under way. Tuples in flight are abandoned, pending roots fail,

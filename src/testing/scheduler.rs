@@ -28,6 +28,13 @@ impl Scheduler {
 
     /// Steps executors at random until one moves. Returns what they wait for if none does.
     pub(super) fn step(&mut self, executors: &[Executor], now: Timestamp) -> Option<Quiet> {
+        // A task that reports no move may still free one that came before it in the round, as when
+        // it reads the end signal that empties a loop. A thread would be woken by the knock.
+        self.round(executors, now)?;
+        self.round(executors, now)
+    }
+
+    fn round(&mut self, executors: &[Executor], now: Timestamp) -> Option<Quiet> {
         let mut quiet = Quiet { until: Timestamp::MAX, polled: false };
         // Mostly the last order, so that one task can run far ahead of the others.
         if self.random.u8(..3) == 0 {

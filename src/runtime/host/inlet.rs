@@ -35,7 +35,7 @@ use crate::tuple::{Carried, LayoutBook, Row};
 /// ```
 pub struct Inlet {
     outbox: Outbox,
-    gate: Arc<Gate>,
+    pub(in crate::runtime) gate: Arc<Gate>,
     spout_door: Arc<Door>,
     batch_bytes: usize,
     /// Tracked pushes whose completion has not been read.

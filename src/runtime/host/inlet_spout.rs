@@ -17,9 +17,9 @@ use crate::tuple::{Lineage, RootId, Tuple};
 pub(super) const TRACKED: RootId = RootId(1);
 
 /// What the two sides share.
-pub(super) struct Gate {
+pub(in crate::runtime) struct Gate {
     /// Held by the host through each push, so a tuple is either refused or will be found in the
-    /// ring. The spout takes it only to shut it.
+    /// ring. Others take it only to shut it.
     pub(super) is_shut: CachePadded<Mutex<bool>>,
     /// Set after the last push, where the spout can poll it without the host's cache line.
     ended: AtomicBool,
@@ -38,11 +38,16 @@ impl Gate {
         }
     }
 
-    /// Refuses every later push.
-    pub(super) fn shut(&self) {
+    /// Refuses every later push, and one that waits for room.
+    pub(in crate::runtime) fn refuse(&self) {
         *self.is_shut.lock() = true;
-        self.ended.store(true, Ordering::Release);
         self.host.knock();
+    }
+
+    /// The same, and tells the spout that its input has ended.
+    pub(super) fn shut(&self) {
+        self.refuse();
+        self.ended.store(true, Ordering::Release);
     }
 
     fn complete(&self, completion: Completion) {
@@ -90,7 +95,7 @@ impl InletSpout {
         match (forwarded, ended) {
             (true, _) => Next::Ready,
             (false, true) => Next::Done,
-            // A push knocks, so the polling that this asks for is only a formality.
+            // A push knocks, so the task does not ask to be polled.
             (false, false) => Next::Idle,
         }
     }

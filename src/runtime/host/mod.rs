@@ -10,6 +10,7 @@ pub use inlet::{Completion, Inlet, Refused};
 pub use outlet::Outlet;
 
 pub(super) use inlet::inlet;
+pub(super) use inlet_spout::Gate;
 
 /// The inlets and outlets that the host has not taken yet.
 #[derive(Default)]

@@ -31,6 +31,8 @@ pub(in crate::runtime) struct SpoutTask {
     pace: Pace,
     timeout: Option<Timeout>,
     supply: Supply,
+    /// Whether it reads a ring, as an inlet does. A push then knocks, and it needs no polling.
+    is_fed: bool,
     active: bool,
     draining: bool,
     /// Whether the drain cut its input short.
@@ -48,6 +50,9 @@ impl SpoutTask {
         timeout: Option<Timeout>,
         samples: bool,
     ) -> Self {
+        let task = out.context().task();
+        let is_fed =
+            run.probes.iter().any(|probe| probe.context.task() == task && !probe.inputs.is_empty());
         Self {
             context: out.context().clone(),
             out,
@@ -57,6 +62,7 @@ impl SpoutTask {
             pace: Pace::new(samples),
             timeout,
             supply: Supply::Flowing,
+            is_fed,
             active: false,
             draining: false,
             stopped: false,
@@ -282,6 +288,7 @@ impl SpoutTask {
         }
         let polled = is_free
             && self.supply == Supply::Dry
+            && !self.is_fed
             && (self.active || self.draining)
             && !trees.is_full();
         Step::Stalled(Stall { situation, until, polled })
