@@ -46,7 +46,9 @@ pub trait Bolt: Send + 'static {
     /// # Errors
     /// An error sets the tuple aside on [`DEAD_LETTERS`](crate::DEAD_LETTERS), and the run goes on.
     /// To have the tuple replayed instead, call [`Emitter::fail`].
-    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()>;
+    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()>
+    where
+        Self: Sized;
 
     /// Called at each tick, if the bolt or its topology has [`tick_every`](crate::Configure::tick_every).
     ///
@@ -79,31 +81,34 @@ pub trait Bolt: Send + 'static {
 
     /// Called last, however the run ends, unless this instance panicked.
     fn cleanup(&mut self) {}
+}
 
-    /// Compiled once for each bolt type, which is how dispatch is dynamic only once a batch.
-    ///
+/// A bolt as its task holds it. Dispatch is dynamic once a run of rows, and static inside it.
+///
+/// `execute` is kept out of the vtable, so that this loop is its only caller and inlines it.
+pub(crate) trait AnyBolt: Bolt {
     /// Returns whether it was interrupted. In that case, and after an error or a panic, the row
     /// after those counted in the pulse is still to be settled.
-    #[doc(hidden)]
-    fn execute_rows(&mut self, rows: Rows<'_>, out: &mut Emitter) -> Result<bool> {
-        let Rows { mut words, layout, heap, weight, pulse } = rows;
-        let (stride, carried) = (layout.stride, layout.carried);
-        let mut done = 0;
-        while let Some((row, rest)) = words.split_at_checked(stride) {
-            let tuple = Tuple::new(row, layout, heap);
-            if carried != Carried::NOTHING {
+    ///
+    /// The layout is an argument of its own, which tells the compiler that it cannot change.
+    fn execute_rows(&mut self, rows: Rows<'_>, layout: &Layout, out: &mut Emitter) -> Result<bool>;
+}
+
+impl<B: Bolt> AnyBolt for B {
+    fn execute_rows(&mut self, rows: Rows<'_>, layout: &Layout, out: &mut Emitter) -> Result<bool> {
+        let Rows { words, heap, weight, pulse } = rows;
+        for (done, tuple) in (1..).zip(Tuple::each(words, layout, heap)) {
+            if layout.carried != Carried::NOTHING {
                 out.inherit(tuple);
             }
             self.execute(tuple, out)?;
             if pulse.is_interrupted() {
                 return Ok(true);
             }
-            if carried.has(Carried::ROOTS) {
+            if layout.carried.has(Carried::ROOTS) {
                 out.settle(weight);
             }
-            done += 1;
             pulse.calls.set(done);
-            words = rest;
         }
         Ok(false)
     }
@@ -119,9 +124,8 @@ pub enum Ending {
 }
 
 /// A run of tuples from one segment of a batch.
-pub struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     pub(crate) words: &'a [u64],
-    pub(crate) layout: &'a Layout,
     pub(crate) heap: &'a Heap,
     pub(crate) weight: u64,
     pub(crate) pulse: &'a Pulse,

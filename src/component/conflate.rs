@@ -68,7 +68,7 @@ impl Conflator {
         (waiting.arity, waiting.lineage, waiting.weight) = (row.len(), lineage.clone(), weight);
         self.bytes += waiting.bytes();
         let next = self.served + self.queue.len() as u64;
-        let ticket = *self.tickets.entry_with(Key::of(row.as_tuple(unstored), &self.key), || next);
+        let ticket = *self.tickets.entry_with(Key::of(&row.as_tuple(unstored), &self.key), || next);
         match self.queue.get_mut((ticket - self.served) as usize) {
             Some(older) => Some(std::mem::replace(older, waiting)),
             None => {
@@ -82,7 +82,7 @@ impl Conflator {
     pub(super) fn take(&mut self, unstored: &Layout) -> Option<Waiting> {
         let waiting = self.queue.pop_front()?;
         self.served += 1;
-        self.tickets.remove(Key::of(waiting.row().as_tuple(unstored), &self.key));
+        self.tickets.remove(Key::of(&waiting.row().as_tuple(unstored), &self.key));
         Some(waiting)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Error, Result, anyhow, bail, ensure};
 
 use super::{Choice, Context, OutStream, Shed, SpecialRoute, Target};
-use crate::grouping::Router;
+use crate::grouping::{Load, Router};
 use crate::link::Lanes;
 use crate::tuple::{
     Carried, DEAD_LETTERS, DEFAULT_STREAM, Layout, LayoutBook, Lineage, Packed, Roots, Schema,
@@ -32,20 +32,6 @@ pub(crate) struct Dispatch {
     debug: bool,
     /// Send after every emit, because the component may block before it returns.
     pub(crate) eager: bool,
-}
-
-#[inline(always)]
-pub(super) fn pick(
-    router: &mut Router,
-    row: Packed<'_>,
-    first_lane: usize,
-    tasks: usize,
-    lanes: &Lanes,
-) -> Option<usize> {
-    Some(
-        first_lane
-            + router.pick(row, tasks, move |task| lanes.lanes[first_lane + task].backlog())?,
-    )
 }
 
 #[cold]
@@ -93,6 +79,27 @@ impl Dispatch {
         ));
     }
 
+    /// The index of the task that `router` chooses, among those whose lanes begin at `first_lane`.
+    #[inline(never)]
+    pub(super) fn pick(
+        &self,
+        router: &mut Router,
+        row: Packed<'_>,
+        first_lane: usize,
+        tasks: usize,
+    ) -> Option<usize> {
+        let seat = self.context.pulse.door.seat();
+        router.pick(row, tasks, |task| {
+            let lane = &self.lanes.lanes[first_lane + task];
+            let reader = lane.reader();
+            Load {
+                queued: lane.backlog(),
+                tuple_ns: reader.call_ns.get(),
+                remote: reader.seat() != seat,
+            }
+        })
+    }
+
     #[inline(never)]
     pub(super) fn emit_any(
         &mut self,
@@ -101,11 +108,9 @@ impl Dispatch {
         shape: Shape,
         row: Packed<'_>,
     ) {
-        match stream {
-            Some(stream) => self
-                .route(stream, target.direct, shape, row)
-                .unwrap_or_else(|fault| self.fail(fault)),
-            None => self.undeclared(DEFAULT_STREAM),
+        // Where there is no stream, the search for it has recorded a fault.
+        if let Some(stream) = stream {
+            self.route(stream, target.direct, shape, row).unwrap_or_else(|fault| self.fail(fault));
         }
     }
 
@@ -117,6 +122,10 @@ impl Dispatch {
         shape: Shape,
         row: Packed<'_>,
     ) -> Result<()> {
+        if !stream.declared {
+            self.undeclared(DEFAULT_STREAM);
+            return Ok(());
+        }
         match (stream.direct, direct) {
             (true, None) => bail!("{} is direct, so an emit must name a task", stream.schema()),
             (false, Some(_)) => {
@@ -141,8 +150,14 @@ impl Dispatch {
             unreachable!("an admitted row has a layout");
         };
         for route in routes {
-            let lane = pick(&mut route.router, row, route.first_lane, route.tasks, &self.lanes);
-            self.write(lane.ok_or_else(|| unhashable(&layout.schema))?, *segment, layout, row);
+            let (first_lane, tasks) = (route.span().first_lane as usize, route.span().tasks.get());
+            let task = self.pick(&mut route.router, row, first_lane, tasks);
+            self.write(
+                first_lane + task.ok_or_else(|| unhashable(&layout.schema))?,
+                *segment,
+                layout,
+                row,
+            );
         }
         for route in special {
             self.choose(route, direct, row, unstored)?;
@@ -179,8 +194,8 @@ impl Dispatch {
         self.chosen.clear();
         match &mut route.choice {
             Choice::Routed(router) => {
-                let lane = pick(router, row, route.first_lane, tasks.len(), &self.lanes);
-                self.chosen.push(tasks[lane.ok_or_else(|| unhashable(schema))? - route.first_lane]);
+                let task = self.pick(router, row, route.first_lane, tasks.len());
+                self.chosen.push(tasks[task.ok_or_else(|| unhashable(schema))?]);
             }
             Choice::Direct => self.chosen.extend(direct.filter(|task| tasks.contains(task))),
             Choice::Custom(grouping) => {

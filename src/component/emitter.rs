@@ -71,7 +71,7 @@ impl Emitter {
     /// Emits `row` on the default stream, anchored to the tuple in hand.
     #[inline(always)]
     pub fn emit(&mut self, row: impl Row) {
-        self.outbox.emit(self.outbox.default_target(), row, |_| {});
+        self.outbox.emit(Target::default(), row, |_| {});
     }
 
     /// Begins an emit on a named stream.
@@ -141,7 +141,7 @@ impl Emitter {
 
     #[inline(always)]
     fn begin(&mut self) -> Emit<'_> {
-        Emit { target: self.outbox.default_target(), lineage: None, out: self }
+        Emit { target: Target::default(), lineage: None, out: self }
     }
 
     #[inline(always)]

@@ -25,12 +25,12 @@ pub use emitter::{Emit, Emitter};
 pub use spout::{Next, Spout};
 pub use spout_emitter::{SpoutEmit, SpoutEmitter};
 
-pub(crate) use bolt::{BoltFn, Rows};
+pub(crate) use bolt::{AnyBolt, BoltFn, Rows};
 pub(crate) use conflate::Conflator;
 pub(crate) use declaration::StreamSpec;
 pub(crate) use directory::{Directory, Entry};
 pub(crate) use ledger::Ledger;
 pub(crate) use outbox::{Outbox, Target};
-pub(crate) use spout::{Calls, SpoutFn};
+pub(crate) use spout::{AnySpout, SpoutFn};
 pub(crate) use stream::{Choice, OutStream, Route, Shed, SpecialRoute};
 pub(crate) use trees::{Outcome, Tracking, Trees};

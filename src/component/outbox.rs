@@ -3,22 +3,24 @@
 //! A row whose shape the stream has seen before takes the express path, which is inlined into the
 //! caller: a hash, a bounds check and a store for each word. Any other row takes the general path.
 
+use std::hint::cold_path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::dispatch::{Dispatch, pick, unhashable};
+use super::dispatch::{Dispatch, unhashable};
+use super::stream::{Span, Streams};
 use super::{Context, OutStream};
 use crate::link::Lanes;
 use crate::tuple::{
-    Carried, DEAD_LETTERS, DEFAULT_STREAM, LayoutBook, Map, Origin, Packed, Row, SegmentId, Shape,
-    Staging, TaskId, Value,
+    Carried, DEAD_LETTERS, KeyHasher, LayoutBook, Map, Origin, Packed, Row, SegmentId, Shape,
+    Staged, Staging, TaskId, Value, spread,
 };
 
 /// Where an emit goes.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Target {
-    /// An index into the component's outputs. The default stream, if there is one, is first.
+    /// As [`Streams`] numbers them, so by default the default stream.
     pub(super) stream: u32,
     pub(super) direct: Option<TaskId>,
 }
@@ -30,9 +32,7 @@ impl Target {
 
 #[repr(C)]
 pub(crate) struct Outbox {
-    streams: Box<[OutStream]>,
-    /// Zero, or else past the end, so that an emit on an undeclared default stream finds nothing.
-    default_stream: u32,
+    streams: Streams,
     pub(crate) dispatch: Dispatch,
     pub(crate) staging: Staging,
     closed: bool,
@@ -46,20 +46,12 @@ impl Outbox {
         book: Arc<LayoutBook>,
         debug: bool,
     ) -> Self {
-        let has_default =
-            streams.first().is_some_and(|first| first.schema().stream() == DEFAULT_STREAM);
         Self {
-            default_stream: if has_default { 0 } else { streams.len() as u32 },
-            streams: streams.into(),
+            streams: Streams::new(streams, &context),
             staging: Staging::default(),
             closed: false,
             dispatch: Dispatch::new(context, lanes, book, debug),
         }
-    }
-
-    #[inline(always)]
-    pub(crate) fn default_target(&self) -> Target {
-        Target { stream: self.default_stream, direct: None }
     }
 
     #[inline]
@@ -90,7 +82,7 @@ impl Outbox {
         let row = staged.packed();
         keep(row);
         let inline = R::SHAPE != Shape::DYNAMIC && row.is_inline();
-        match streams.get_mut(target.stream as usize) {
+        match streams.get_mut(target.stream) {
             Some(stream)
                 if R::SHAPE != Shape::DYNAMIC
                     && stream.express == R::SHAPE
@@ -98,36 +90,17 @@ impl Outbox {
                     && R::SHAPE.describes(row) =>
             {
                 stream.emitted += 1;
-                for route in &mut stream.routes {
-                    let Some(index) = pick(
-                        &mut route.router,
-                        row,
-                        route.first_lane,
-                        route.tasks,
-                        &dispatch.lanes,
-                    ) else {
-                        dispatch.fail(unhashable(&stream.unstored.schema));
-                        continue;
-                    };
-                    let lane = &mut dispatch.lanes.lanes[index];
-                    if inline
-                        && lane.batch.try_append(
-                            stream.segment,
-                            R::SHAPE,
-                            row,
-                            dispatch.carried,
-                            &dispatch.lineage,
-                        )
-                    {
-                        if dispatch.carried != Carried::NOTHING {
-                            dispatch.weight = dispatch.weight.wrapping_add(lane.weight);
-                        }
-                    } else if let Some(layout) = &stream.layout {
-                        dispatch.write(index, stream.segment, layout, staged.spill().packed());
-                    }
+                match stream.only_span {
+                    Some(span) => send(stream, 0, span, dispatch, &staged),
+                    None => fan_out(stream, dispatch, &staged.spill()),
                 }
             }
-            stream => dispatch.emit_any(stream, target, R::SHAPE, staged.spill().packed()),
+            stream => {
+                if R::SHAPE != Shape::DYNAMIC {
+                    cold_path();
+                }
+                dispatch.emit_any(stream, target, R::SHAPE, staged.spill().packed());
+            }
         }
         if !inline {
             staging.release();
@@ -142,7 +115,7 @@ impl Outbox {
             Origin::from_word(self.dispatch.lineage.origin).map(|origin| context.locate(origin));
         let stream = self.find_stream(DEAD_LETTERS);
         context.meters.set_aside.add(1);
-        if self.streams[stream as usize].has_readers() && !self.closed {
+        if self.streams.get_mut(stream).is_some_and(|stream| stream.has_readers()) && !self.closed {
             return self.emit(
                 Target { stream, direct: None },
                 (cause, context.component(), origin, values),
@@ -164,7 +137,8 @@ impl Outbox {
     pub(super) fn name_values(&self, stream: u32, values: impl Iterator<Item = Value>) -> Map {
         let names = self
             .streams
-            .get(stream as usize)
+            .iter()
+            .nth(stream as usize)
             .into_iter()
             .flat_map(|stream| stream.schema().names());
         let numbers = (names.clone().count()..).map(|index| index.to_string());
@@ -187,7 +161,7 @@ impl Outbox {
     #[inline]
     pub(super) fn release_conflated(&mut self) {
         if self.dispatch.conflating > 0 {
-            for stream in &mut self.streams {
+            for stream in self.streams.iter_mut() {
                 self.dispatch.release_conflated(stream);
             }
         }
@@ -226,9 +200,63 @@ impl Outbox {
     #[inline]
     pub(crate) fn publish_counts(&self) {
         let meters = &self.dispatch.context.meters;
-        for (stream, [emitted, transferred]) in self.streams.iter().zip(&meters.outputs) {
+        for (stream, [emitted, transferred]) in
+            self.streams.iter().filter(|stream| stream.declared).zip(&meters.outputs)
+        {
             emitted.set(stream.emitted);
             transferred.set(stream.transferred());
         }
+    }
+}
+
+/// Writes an express row for one route.
+#[inline(always)]
+fn send<R: Row>(
+    stream: &mut OutStream,
+    route: usize,
+    span: Span,
+    dispatch: &mut Dispatch,
+    staged: &Staged<'_, R>,
+) {
+    let (row, first_lane, tasks) = (staged.packed(), span.first_lane as usize, span.tasks.get());
+    let task = match KeyHasher::hash_field(row, span.key) {
+        Some(hash) => spread(hash, tasks),
+        None => {
+            let router = &mut stream.routes[route].router;
+            let slowly = |router| dispatch.pick(router, staged.spill().packed(), first_lane, tasks);
+            match router.pick_quickly(tasks).or_else(|| slowly(router)) {
+                Some(task) => task,
+                None => return dispatch.fail(unhashable(&stream.unstored.schema)),
+            }
+        }
+    };
+    let Dispatch { lanes, carried, lineage, weight, .. } = dispatch;
+    let lane = &mut lanes.lanes[first_lane + task];
+    let write_lineage = |trailer: &mut _| {
+        if *carried == Carried::NOTHING {
+            return Some(0);
+        }
+        let words = lineage.store_simple(*carried, trailer)?;
+        *weight = weight.wrapping_add(lane.weight);
+        Some(words)
+    };
+    if !lane.batch.try_append(
+        stream.segment,
+        R::SHAPE,
+        row,
+        lanes.limits.batch_bytes,
+        write_lineage,
+    ) {
+        cold_path();
+        if let Some(layout) = &stream.layout {
+            dispatch.write(first_lane + task, stream.segment, layout, staged.spill().packed());
+        }
+    }
+}
+
+#[inline(never)]
+fn fan_out<R: Row>(stream: &mut OutStream, dispatch: &mut Dispatch, staged: &Staged<'_, R>) {
+    for route in 0..stream.routes.len() {
+        send(stream, route, stream.routes[route].span(), dispatch, staged);
     }
 }

@@ -48,7 +48,9 @@ pub trait Spout: Send + 'static {
     ///
     /// # Errors
     /// An error fails the run. For one bad record, call [`SpoutEmit::set_aside`](super::SpoutEmit::set_aside).
-    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next>;
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next>
+    where
+        Self: Sized;
 
     /// Called in place of `next_tuple` once the topology drains, until it returns [`Next::Done`].
     /// A spout that has taken records from its source and not yet emitted them does so here.
@@ -73,19 +75,26 @@ pub trait Spout: Send + 'static {
 
     /// Called last, however the run ends, unless this instance panicked.
     fn close(&mut self) {}
+}
 
-    /// Compiled once for each spout type. Makes up to `calls` calls, and counts them in the pulse.
-    #[doc(hidden)]
-    fn pump(&mut self, calls: Calls<'_>, out: &mut SpoutEmitter) -> Result<Next> {
-        let Calls { most, pulse } = calls;
-        for done in 1..most + 1 {
-            let next = self.next_tuple(out)?;
-            pulse.calls.set(done);
-            if !matches!(next, Next::Ready) || pulse.is_interrupted() {
-                return Ok(next);
+/// A spout as its task holds it. See [`AnyBolt`](super::AnyBolt).
+pub(crate) trait AnySpout: Spout {
+    /// Calls `next_tuple` at least once and at most `most` times, and counts the calls in the pulse.
+    fn pump(&mut self, most: u64, pulse: &Pulse, out: &mut SpoutEmitter) -> Result<Next>;
+}
+
+impl<S: Spout> AnySpout for S {
+    fn pump(&mut self, most: u64, pulse: &Pulse, out: &mut SpoutEmitter) -> Result<Next> {
+        let mut left = most;
+        let next = loop {
+            left -= 1;
+            match self.next_tuple(out)? {
+                Next::Ready if left > 0 && !pulse.is_interrupted() => {}
+                next => break next,
             }
-        }
-        Ok(Next::Ready)
+        };
+        pulse.calls.set(most - left);
+        Ok(next)
     }
 }
 
@@ -102,12 +111,6 @@ pub enum Next {
     Wait,
     /// The input has ended. The spout is asked again only after a `fail`, so that it can replay.
     Done,
-}
-
-/// A run of calls to a spout.
-pub struct Calls<'a> {
-    pub(crate) most: u64,
-    pub(crate) pulse: &'a Pulse,
 }
 
 pub(crate) struct SpoutFn<F>(pub(crate) F);

@@ -38,7 +38,7 @@ impl SpoutEmitter {
     /// Emits `row` on the default stream, untracked.
     #[inline(always)]
     pub fn emit(&mut self, row: impl Row) {
-        self.outbox.emit(self.outbox.default_target(), row, |_| {});
+        self.outbox.emit(Target::default(), row, |_| {});
     }
 
     /// Begins an emit that the engine keeps a copy of, and replays with back-off if its tree fails.
@@ -88,13 +88,7 @@ impl SpoutEmitter {
 
     #[inline(always)]
     fn begin(&mut self) -> SpoutEmit<'_> {
-        SpoutEmit {
-            target: self.outbox.default_target(),
-            id: None,
-            reliable: false,
-            origin: 0,
-            out: self,
-        }
+        SpoutEmit { target: Target::default(), id: None, reliable: false, origin: 0, out: self }
     }
 
     /// Sets the lineage for one emit.

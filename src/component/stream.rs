@@ -1,20 +1,50 @@
 //! One task's state for one stream that it emits on.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Conflator;
+use super::{Conflator, Context};
 use crate::grouping::{CustomGrouping, Router};
-use crate::tuple::{Carried, Kind, Layout, LayoutBook, Packed, Schema, SegmentId, Shape, TaskId};
+use crate::tuple::{
+    Carried, DEFAULT_STREAM, Kind, Layout, LayoutBook, Packed, Schema, SegmentId, Shape, TaskId,
+};
 
 /// A subscription that a [`Router`] serves and that waits at a full ring.
 #[repr(C)]
 pub(crate) struct Route {
+    span: Span,
+    pub(super) router: Router,
+}
+
+/// What an express emit needs of a route.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
     /// A bolt's tasks have neighbouring lanes.
-    pub(crate) first_lane: usize,
-    pub(crate) tasks: usize,
-    pub(crate) router: Router,
+    pub(super) first_lane: u32,
+    pub(super) tasks: NonZeroUsize,
+    /// The position of the key if the grouping is by one field, and else past any row.
+    pub(super) key: usize,
+}
+
+impl Route {
+    pub(crate) fn new(first_lane: usize, tasks: usize, router: Router) -> Self {
+        let tasks = NonZeroUsize::new(tasks).expect("a bolt has a task");
+        Self {
+            span: Span {
+                first_lane: first_lane as u32,
+                tasks,
+                key: router.only_field().unwrap_or(usize::MAX),
+            },
+            router,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn span(&self) -> Span {
+        self.span
+    }
 }
 
 /// Any other subscription.
@@ -43,6 +73,8 @@ pub(crate) struct OutStream {
     /// Rows of this shape have been checked against the layout, and need only the plain routes.
     pub(super) express: Shape,
     pub(super) emitted: u64,
+    /// That of the route, if there is just one, where an emit finds it without a pointer.
+    pub(super) only_span: Option<Span>,
     pub(super) routes: Box<[Route]>,
     pub(super) segment: SegmentId,
     /// Learned from the first row.
@@ -52,6 +84,8 @@ pub(crate) struct OutStream {
     pub(super) special: Vec<SpecialRoute>,
     pub(super) special_copies: u64,
     pub(super) direct: bool,
+    /// False for the stand-in for a default stream that the component does not have.
+    pub(super) declared: bool,
     typed: bool,
 }
 
@@ -66,6 +100,7 @@ impl OutStream {
         Self {
             express: Shape::NONE,
             emitted: 0,
+            only_span: routes.first().map(Route::span).filter(|_| routes.len() == 1),
             routes: routes.into(),
             segment: SegmentId::NONE,
             layout: None,
@@ -73,7 +108,16 @@ impl OutStream {
             special,
             special_copies: 0,
             direct,
+            declared: true,
             typed: schema.fields().iter().any(|field| field.kind.is_some()),
+        }
+    }
+
+    pub(super) fn undeclared_default(context: &Context) -> Self {
+        let schema = Arc::new(Schema::new(context.component(), DEFAULT_STREAM, Vec::new()));
+        Self {
+            declared: false,
+            ..Self::new(&schema, context.task(), false, Vec::new(), Vec::new())
         }
     }
 
@@ -139,5 +183,39 @@ impl OutStream {
             }
         }
         Ok(())
+    }
+}
+
+/// A task's streams, numbered from the default one, which an emit reaches without a pointer.
+#[repr(C)]
+pub(super) struct Streams {
+    default: OutStream,
+    named: Box<[OutStream]>,
+}
+
+impl Streams {
+    pub(super) fn new(mut declared: Vec<OutStream>, context: &Context) -> Self {
+        let has_default =
+            declared.first().is_some_and(|first| first.schema().stream() == DEFAULT_STREAM);
+        let default =
+            if has_default { declared.remove(0) } else { OutStream::undeclared_default(context) };
+        Self { default, named: declared.into() }
+    }
+
+    #[inline(always)]
+    pub(super) fn get_mut(&mut self, number: u32) -> Option<&mut OutStream> {
+        match number.checked_sub(1) {
+            None => Some(&mut self.default),
+            Some(index) => self.named.get_mut(index as usize),
+        }
+    }
+
+    #[inline]
+    pub(super) fn iter(&self) -> impl Iterator<Item = &OutStream> {
+        std::iter::once(&self.default).chain(&self.named)
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut OutStream> {
+        std::iter::once(&mut self.default).chain(&mut self.named)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(crate) use router::{LoadAware, Router};
+pub(crate) use router::{Load, Router};
 
 use crate::tuple::{Schema, TaskId, Tuple};
 

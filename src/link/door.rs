@@ -13,16 +13,33 @@ pub(crate) struct Door {
     /// An index into `bells`. Whoever changes it then rings the new seat's bell.
     seat: AtomicUsize,
     bells: Arc<[Bell]>,
+    /// Roughly what a call costs behind this door, for load-aware groupings. Seldom written.
+    pub(crate) call_ns: Count,
 }
 
 impl Door {
+    /// High, so that work is shared out evenly until its cost is known.
+    const UNKNOWN_CALL_NS: u64 = 100_000;
+
     pub(crate) fn new(bells: &Arc<[Bell]>, seat: usize) -> Self {
-        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells) }
+        let call_ns = Count::default();
+        call_ns.set(Self::UNKNOWN_CALL_NS);
+        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells), call_ns }
     }
 
     /// A door with a bell of its own, for a host's thread to wait at.
     pub(crate) fn for_host() -> Arc<Self> {
-        Arc::new(Self { seat: AtomicUsize::new(0), bells: Arc::new([Bell::default()]) })
+        let bells: Arc<[Bell]> = Arc::new([Bell::default()]);
+        Arc::new(Self::new(&bells, 0))
+    }
+
+    /// Writes only a large change, since every writer to the executor reads this cache line.
+    #[inline]
+    pub(crate) fn note_call_ns(&self, nanos: u64) {
+        let (known, nanos) = (self.call_ns.get(), nanos.max(1));
+        if known.abs_diff(nanos) > known / 2 {
+            self.call_ns.set(nanos);
+        }
     }
 
     #[inline]

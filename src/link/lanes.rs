@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Error, anyhow};
 
-use super::{Bell, Circuit, Pulse, Sender};
+use super::{Bell, Circuit, Door, Pulse, Sender};
 use crate::clock::Clock;
 use crate::metrics::Meters;
 use crate::tuple::{Batch, SegmentId, mix};
@@ -68,6 +68,10 @@ impl Lane {
         self.held.is_empty() && self.sender.has_room()
     }
 
+    pub(crate) fn reader(&self) -> &Door {
+        &self.sender.reader
+    }
+
     /// Rows that were written and have not been executed.
     pub(crate) fn backlog(&self) -> u64 {
         (self.sealed_rows + self.batch.rows() as u64).saturating_sub(self.sender.rows_done())
@@ -101,7 +105,7 @@ pub(crate) struct Lanes {
     spare: Vec<Batch>,
     held_bytes: usize,
     feedback_bytes: usize,
-    limits: Limits,
+    pub(crate) limits: Limits,
     pulse: Arc<Pulse>,
     meters: Arc<Meters>,
     clock: Clock,

@@ -110,7 +110,7 @@ pub(crate) fn ring(
 pub(crate) struct Sender {
     producer: SingleProducer<Slot, SingleConsumerBarrier>,
     gauge: Arc<Gauge>,
-    reader: Arc<Door>,
+    pub(super) reader: Arc<Door>,
     /// How far the counts may go before the reader's must be looked at again.
     batch_limit: u64,
     byte_limit: u64,

@@ -10,7 +10,9 @@ use super::run::{Probe, Run};
 use super::task::{BoltTask, Instance, SpoutTask, Task, Timeout, guard};
 use super::wiring::{self, Ends};
 use crate::clock::Clock;
-use crate::component::{Context, Directory, Emitter, Entry, Spout, SpoutEmitter, Tracking, Trees};
+use crate::component::{
+    AnySpout, Context, Directory, Emitter, Entry, SpoutEmitter, Tracking, Trees,
+};
 use crate::link::{Bell, Door, Pulse};
 use crate::topology::{Body, Made, Plan, Planned, Settings};
 
@@ -175,7 +177,7 @@ impl Builder<'_> {
         &self,
         component: usize,
         body: &mut Body,
-        inlet: Option<Box<dyn Spout>>,
+        inlet: Option<Box<dyn AnySpout>>,
         mut ends: Ends,
         ports: &mut Ports,
     ) -> Result<Option<Box<dyn Task>>> {
@@ -206,7 +208,7 @@ impl Builder<'_> {
     fn spout_task(
         &self,
         component: usize,
-        spout: Instance<dyn Spout>,
+        spout: Instance<dyn AnySpout>,
         mut ends: Ends,
     ) -> Result<Box<dyn Task>> {
         let Planned { settings, reaches, .. } = &self.plan.components[component];

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use crate::component::{
     Choice, Conflator, Context, Ledger, OutStream, Outbox, Route, Shed, SpecialRoute,
 };
-use crate::grouping::{Grouping, LoadAware, Router, WhenFull};
+use crate::grouping::{Grouping, Router, WhenFull};
 use crate::link::{Bell, Circuit, Gauge, Inbox, Inlink, Lane, Lanes, Limits, Pushback, ring};
 use crate::topology::{Edge, Plan, Planned};
 use crate::tuple::{KeyHasher, LayoutBook, TaskId};
@@ -220,7 +220,7 @@ impl Ends {
                     }
                     match (choice, shed(edge, tasks.len())) {
                         (Choice::Routed(router), None) => {
-                            routes.push(Route { first_lane, tasks: tasks.len(), router })
+                            routes.push(Route::new(first_lane, tasks.len(), router))
                         }
                         (choice, shed) => special.push(SpecialRoute {
                             first_lane,
@@ -240,7 +240,7 @@ impl Ends {
         let first = self.context.task_index() % tasks;
         vec![Choice::Routed(match &edge.grouping {
             Grouping::All => {
-                return (0..tasks).map(|task| Choice::Routed(Router::Only(task))).collect();
+                return (0..tasks).map(|task| Choice::Routed(Router::only(task))).collect();
             }
             Grouping::Direct => return vec![Choice::Direct],
             Grouping::Custom(make) => return vec![Choice::Custom(make())],
@@ -248,10 +248,10 @@ impl Ends {
             Grouping::PartialKey(_) => {
                 Router::PartialKey { key: KeyHasher::new(&edge.key), sent: vec![0; tasks].into() }
             }
-            Grouping::Global => Router::Only(0),
-            _ if tasks == 1 => Router::Only(0),
+            Grouping::Global => Router::only(0),
+            _ if tasks == 1 => Router::only(0),
             Grouping::Shuffle | Grouping::LocalOrShuffle => Router::InTurn { next: first },
-            Grouping::LoadAware => Router::LoadAware(LoadAware::new(tasks, first)),
+            Grouping::LoadAware => Router::load_aware(first),
             Grouping::None => {
                 Router::Random(fastrand::Rng::with_seed(self.context.task().0.into()))
             }

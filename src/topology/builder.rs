@@ -6,7 +6,9 @@ use parking_lot::Mutex;
 use super::declarer::Spec;
 use super::settings::Change;
 use super::{Configure, Declarer, Invalid, Settings, validate};
-use crate::component::{Bolt, BoltFn, Declaration, Emitter, Next, Spout, SpoutEmitter, SpoutFn};
+use crate::component::{
+    AnyBolt, AnySpout, Bolt, BoltFn, Declaration, Emitter, Next, Spout, SpoutEmitter, SpoutFn,
+};
 use crate::grouping::Grouping;
 use crate::tuple::Tuple;
 
@@ -70,8 +72,8 @@ impl<C: ?Sized> Made<C> {
 }
 
 pub(crate) enum Body {
-    Spout(Made<dyn Spout>),
-    Bolt(Made<dyn Bolt>),
+    Spout(Made<dyn AnySpout>),
+    Bolt(Made<dyn AnyBolt>),
     Inlet,
     Outlet,
 }
@@ -101,7 +103,7 @@ impl Topology {
         mut make: impl FnMut() -> S + Send + 'static,
     ) -> Declarer<'_, dyn Spout> {
         let (made, declaration) =
-            Made::<dyn Spout>::new(move || Box::new(make()), |spout, to| spout.declare(to));
+            Made::<dyn AnySpout>::new(move || Box::new(make()), |spout, to| spout.declare(to));
         self.add(id, Body::Spout(made), declaration)
     }
 
@@ -120,7 +122,7 @@ impl Topology {
         mut make: impl FnMut() -> B + Send + 'static,
     ) -> Declarer<'_, dyn Bolt> {
         let (made, declaration) =
-            Made::<dyn Bolt>::new(move || Box::new(make()), |bolt, to| bolt.declare(to));
+            Made::<dyn AnyBolt>::new(move || Box::new(make()), |bolt, to| bolt.declare(to));
         self.add(id, Body::Bolt(made), declaration)
     }
 

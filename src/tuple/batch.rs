@@ -4,7 +4,8 @@
 //! a signal. So tuples of several streams, and signals, keep their order in one ring.
 
 use super::layout::Column;
-use super::{Carried, Cell, Heap, Layout, Lineage, Packed, Shape};
+use super::prefetch::prefetch_for_write;
+use super::{Cell, Heap, Layout, Lineage, Packed, Shape};
 
 /// What a segment holds: a number in the sender's layout book, or one of the constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,41 +149,37 @@ impl Batch {
         }
     }
 
-    /// Appends a row of inline cells whose layout matches `shape`, if the segment is open and the
-    /// row fits. With a constant `shape` this is one store for each word.
+    /// Appends a row whose layout matches `shape`, if the segment is open and the batch is not
+    /// full. With a constant `shape`, a row of inline cells is one store for each word.
     #[inline(always)]
     pub(crate) fn try_append(
         &mut self,
         id: SegmentId,
         shape: Shape,
         row: Packed<'_>,
-        carried: Carried,
-        lineage: &Lineage,
+        full_bytes: usize,
+        write_lineage: impl FnOnce(&mut [u64; Lineage::MOST_WORDS]) -> Option<usize>,
     ) -> bool {
         let words_of = |index| if shape.narrow(index).is_some() { 1 } else { 2 };
         let width: usize = (0..row.len()).map(words_of).sum();
-        let used = self.used;
+        if self.open != id || width == 0 || !row.is_inline() && self.bytes() >= full_bytes {
+            return false;
+        }
+        // The cast shows the compiler that the sum cannot overflow.
+        let used = self.used as u32 as usize;
         let Some(free) = self.words.get_mut(used..used + width + Lineage::MOST_WORDS) else {
             return false;
         };
-        if self.open != id || width == 0 {
-            return false;
-        }
         let (fields, trailer) = free.split_last_chunk_mut().expect("room for the lineage");
+        prefetch_for_write(fields.as_ptr());
         let mut at = 0;
-        for (index, cell) in row.cells.iter().enumerate() {
+        for (index, &cell) in row.cells.iter().enumerate() {
             let words = words_of(index);
-            fields[at..at + words].copy_from_slice(&cell.words()[..words]);
+            fields[at..at + words]
+                .copy_from_slice(&self.heap.adopt(cell, row.heap).words()[..words]);
             at += words;
         }
-        if carried != Carried::NOTHING {
-            if lineage.roots.id.is_set() {
-                return false;
-            }
-            at += lineage.store(carried, lineage.roots.id.0, trailer);
-        }
-        self.used = used + at;
-        true
+        write_lineage(trailer).map(|words| self.used = used + width + words).is_some()
     }
 
     /// Appends any row that `layout` holds. The caller has reserved room and opened the segment.

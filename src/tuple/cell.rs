@@ -19,8 +19,8 @@ const SHORT_BYTES: u8 = 16;
 const NULL: u8 = 32;
 const BOOL: u8 = 33;
 const INT: u8 = 34;
-const FLOAT: u8 = 35;
-const TIMESTAMP: u8 = 36;
+const TIMESTAMP: u8 = 35;
+const FLOAT: u8 = 36;
 const DECIMAL: u8 = 37;
 /// Set in every tag whose payload is elsewhere.
 const INDIRECT: u8 = 64;
@@ -158,6 +158,12 @@ impl Cell {
     #[inline(always)]
     pub(super) fn is_narrow(self, kind: Kind) -> bool {
         self.0[1] == Self::narrow(kind, 0).0[1]
+    }
+
+    /// Whether the cell is inline, and of a kind whose equal values always have equal bits.
+    #[inline(always)]
+    pub(super) fn is_canonical(self) -> bool {
+        self.0[1] < u64::from(FLOAT) << 56
     }
 
     /// The form in which equal inline values have equal bits.
@@ -304,16 +310,31 @@ impl Heap {
     }
 
     /// Makes `cell`, which belongs with the heap `from`, belong with this one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn adopt(&mut self, cell: Cell, from: &Heap) -> Cell {
+        if cell.is_inline() {
+            return cell;
+        }
+        // In and out as two words, which stay in registers.
+        let (first, second) = self.adopt_payload(cell.0[0], cell.0[1], from);
+        Cell([first, second])
+    }
+
+    #[inline(never)]
+    fn adopt_payload(&mut self, first: u64, second: u64, from: &Heap) -> (u64, u64) {
+        self.copy_in(Cell([first, second]), from).0.into()
+    }
+
+    #[inline(always)]
+    fn copy_in(&mut self, cell: Cell, from: &Heap) -> Cell {
         let (tag, bytes) = match cell.tag() {
-            ..INDIRECT => return cell,
             LENT_TEXT => (ARENA_TEXT, cell.loan()),
             LENT_BYTES => (ARENA_BYTES, cell.loan()),
             tag @ (ARENA_TEXT | ARENA_BYTES) => (tag, cell.in_arena(from)),
             _ => return self.share(from.shared[cell.0[0] as usize].clone()),
         };
         let offset = self.arena.len();
+        super::prefetch::prefetch_for_write(self.arena.as_ptr().wrapping_add(offset));
         self.arena.extend_from_slice(bytes);
         Cell::tagged(tag, offset as u64, bytes.len() as u64)
     }

@@ -11,14 +11,14 @@ const HIGH_SALT: u64 = 0xa409_3822_299f_31d1;
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[inline(always)]
-fn fold(a: u64, b: u64) -> u64 {
-    let product = u128::from(a) * u128::from(b);
+const fn fold(a: u64, b: u64) -> u64 {
+    let product = a as u128 * b as u128;
     product as u64 ^ (product >> 64) as u64
 }
 
 /// Scrambles a number.
 #[inline]
-pub(crate) fn mix(word: u64) -> u64 {
+pub(crate) const fn mix(word: u64) -> u64 {
     fold(fold(word ^ LOW_SALT, HIGH_SALT), GOLDEN_RATIO)
 }
 
@@ -26,6 +26,10 @@ pub(crate) fn mix(word: u64) -> u64 {
 #[inline(always)]
 pub(crate) fn spread(hash: u64, count: usize) -> usize {
     ((u128::from(hash) * count as u128) >> 64) as usize
+}
+
+const fn seed(place: usize) -> u64 {
+    mix(place as u64) | 1
 }
 
 /// Hashes chosen fields of a row.
@@ -42,13 +46,32 @@ impl KeyHasher {
         let mut near_seeds = [0; Shape::MOST_FIELDS];
         let mut far_seeds = Vec::new();
         for (place, &position) in key.iter().enumerate() {
-            let seed = mix(place as u64) | 1;
+            let seed = seed(place);
             match near_seeds.get_mut(position) {
                 Some(near) => *near = seed,
                 None => far_seeds.push((position, seed)),
             }
         }
         Self { near_seeds, far_seeds: far_seeds.into() }
+    }
+
+    /// The position of the key, if it is one field.
+    pub(crate) fn only_field(&self) -> Option<usize> {
+        let mut fields = (0..Shape::MOST_FIELDS).filter(|&position| self.near_seeds[position] != 0);
+        fields.next().filter(|_| fields.next().is_none() && self.far_seeds.is_empty())
+    }
+
+    /// The hash of a key that is the one field at `position`, if there is such a field and it is
+    /// of the commonest kinds.
+    #[inline(always)]
+    pub(crate) fn hash_field(row: Packed<'_>, position: usize) -> Option<u64> {
+        // Not by indexing, which would put the cells in memory.
+        for (index, &cell) in row.cells.iter().enumerate() {
+            if index == position && cell.is_canonical() {
+                return Some(hash_inline(cell, const { seed(0) }).wrapping_mul(GOLDEN_RATIO));
+            }
+        }
+        None
     }
 
     /// `None` if the key holds an object, which has no lasting identity.
@@ -81,7 +104,7 @@ fn hash_cell(cell: Cell, heap: &Heap, seed: u64) -> Option<u64> {
 
 #[inline(always)]
 fn hash_inline(cell: Cell, seed: u64) -> u64 {
-    let [first, second] = cell.canonical().words();
+    let [first, second] = if cell.is_canonical() { cell } else { cell.canonical() }.words();
     fold(first ^ seed, second ^ HIGH_SALT)
 }
 

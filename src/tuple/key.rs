@@ -7,7 +7,7 @@ use ahash::RandomState;
 use hashbrown::HashTable;
 
 use super::cell::NO_HEAP;
-use super::{Cell, FromValue, Heap, Timestamp, Tuple, Value, ValueRef};
+use super::{Cell, FromValue, Heap, List, Map, Object, Timestamp, Tuple, Value, ValueRef};
 
 /// A borrowed key of a [`KeyMap`]: one value, or several fields of a tuple.
 ///
@@ -22,18 +22,23 @@ enum Form<'a> {
     Long(Long<'a>),
 }
 
+/// Not a `ValueRef`, so that a whole key is three words and stays in registers.
 #[derive(Clone, Copy)]
 enum Long<'a> {
-    Value(ValueRef<'a>),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    List(&'a List),
+    Map(&'a Map),
+    Object(&'a Object),
     /// Equal to the list of those fields' values.
-    Fields(Tuple<'a>, &'a [usize]),
+    Fields(&'a Tuple<'a>, &'a [usize]),
 }
 
 impl<'a> Key<'a> {
     /// The key made of the fields at `positions`. One field is its own value; any other number is
     /// the list of their values. A position past the last field counts as null.
     #[inline(always)]
-    pub fn of(tuple: Tuple<'a>, positions: &'a [usize]) -> Self {
+    pub fn of(tuple: &'a Tuple<'a>, positions: &'a [usize]) -> Self {
         match *positions {
             [position] => tuple.get(position).unwrap_or(Self(Form::Short(Cell::NULL))),
             _ => Self(Form::Long(Long::Fields(tuple, positions))),
@@ -48,21 +53,22 @@ impl<'a> FromValue<'a> for Key<'a> {
     }
 
     #[inline(always)]
-    fn from_cell(cell: &'a Cell, heap: &'a Heap) -> Option<Self> {
-        Some(Self(if cell.is_inline() {
-            Form::Short(cell.canonical())
-        } else {
-            Form::Long(Long::Value(cell.value(heap)))
-        }))
+    fn from_plain_cell(cell: &'a Cell, _: &'a Heap) -> Option<Self> {
+        cell.is_canonical().then_some(Self(Form::Short(*cell)))
     }
 }
 
 impl<'a> From<ValueRef<'a>> for Key<'a> {
     #[inline(always)]
     fn from(value: ValueRef<'a>) -> Self {
-        Self(match Cell::inline(value) {
-            Some(cell) => Form::Short(cell.canonical()),
-            None => Form::Long(Long::Value(value)),
+        Self(match (Cell::inline(value), value) {
+            (Some(cell), _) => Form::Short(cell.canonical()),
+            (None, ValueRef::Text(text)) => Form::Long(Long::Text(text)),
+            (None, ValueRef::Bytes(bytes)) => Form::Long(Long::Bytes(bytes)),
+            (None, ValueRef::List(list)) => Form::Long(Long::List(list)),
+            (None, ValueRef::Map(map)) => Form::Long(Long::Map(map)),
+            (None, ValueRef::Object(object)) => Form::Long(Long::Object(object)),
+            (None, _) => unreachable!("every other value is inline"),
         })
     }
 }
@@ -85,41 +91,52 @@ key_from! {
     Timestamp => ValueRef::Timestamp;
 }
 
-impl Long<'_> {
-    fn hash(self, state: &RandomState) -> u64 {
-        let mut hasher = state.build_hasher();
+impl<'a> Long<'a> {
+    /// The one value, or else the values of the fields.
+    #[inline]
+    fn parts(self) -> Result<ValueRef<'a>, impl Iterator<Item = ValueRef<'a>>> {
         match self {
-            Self::Value(ValueRef::List(items)) => {
-                items.iter().for_each(|item| item.hash(&mut hasher))
-            }
-            Self::Value(value) => value.hash(&mut hasher),
+            Self::Text(text) => Ok(ValueRef::Text(text)),
+            Self::Bytes(bytes) => Ok(ValueRef::Bytes(bytes)),
+            Self::List(list) => Ok(ValueRef::List(list)),
+            Self::Map(map) => Ok(ValueRef::Map(map)),
+            Self::Object(object) => Ok(ValueRef::Object(object)),
             Self::Fields(tuple, positions) => {
-                positions.iter().for_each(|&position| tuple.value(position).hash(&mut hasher));
+                Err(positions.iter().map(|&position| tuple.value(position)))
             }
         }
-        hasher.finish()
+    }
+
+    fn hash(self, state: &RandomState) -> u64 {
+        self.parts()
+            .map_or_else(|fields| hash_items(state, fields), |value| hash_long(state, value))
     }
 
     fn is(self, stored: &Value) -> bool {
-        match (self, stored) {
-            (Self::Value(ValueRef::Text(text)), Value::Text(stored)) => text == &**stored,
-            (Self::Value(value), _) => value == stored.as_ref(),
-            (Self::Fields(tuple, positions), Value::List(items)) => positions
-                .iter()
-                .map(|&position| tuple.value(position))
-                .eq(items.iter().map(Value::as_ref)),
-            (Self::Fields(..), _) => false,
+        match (self.parts(), stored) {
+            (Ok(ValueRef::Text(text)), Value::Text(stored)) => text == &**stored,
+            (Ok(value), _) => value == stored.as_ref(),
+            (Err(fields), Value::List(items)) => fields.eq(items.iter().map(Value::as_ref)),
+            (Err(_), _) => false,
         }
     }
 
     fn to_value(self) -> Value {
-        match self {
-            Self::Value(value) => value.into(),
-            Self::Fields(tuple, positions) => {
-                Value::List(positions.iter().map(|&position| tuple.value(position)).collect())
-            }
-        }
+        self.parts().map_or_else(|fields| Value::List(fields.collect()), Value::from)
     }
+}
+
+fn hash_long(state: &RandomState, value: ValueRef<'_>) -> u64 {
+    match value {
+        ValueRef::List(items) => hash_items(state, items.iter().map(Value::as_ref)),
+        _ => state.hash_one(value),
+    }
+}
+
+fn hash_items<'a>(state: &RandomState, items: impl Iterator<Item = ValueRef<'a>>) -> u64 {
+    let mut hasher = state.build_hasher();
+    items.for_each(|item| item.hash(&mut hasher));
+    hasher.finish()
 }
 
 /// A hash map whose keys are field values. Looking a key up never allocates.
@@ -185,7 +202,7 @@ impl<V> KeyMap<V> {
 
     #[inline(never)]
     fn long_entry(&mut self, key: Long<'_>, first: impl FnOnce() -> V) -> &mut V {
-        let rehash = |entry: &(Value, V)| Long::Value(entry.0.as_ref()).hash(&self.state);
+        let rehash = |entry: &(Value, V)| hash_long(&self.state, entry.0.as_ref());
         let entry = self.long.entry(key.hash(&self.state), |entry| key.is(&entry.0), rehash);
         &mut entry.or_insert_with(|| (key.to_value(), first())).into_mut().1
     }

@@ -198,6 +198,16 @@ impl Lineage {
         }
     }
 
+    /// As [`store`](Self::store), unless there are several roots, which need the batch's heap.
+    #[inline(always)]
+    pub(crate) fn store_simple(
+        &self,
+        carried: Carried,
+        words: &mut [u64; Self::MOST_WORDS],
+    ) -> Option<usize> {
+        (!self.roots.id.is_set()).then(|| self.store(carried, self.roots.id.0, words))
+    }
+
     /// Writes the parts that `carried` names, with `roots` for the first, and counts the words.
     #[inline(always)]
     pub(super) fn store(

@@ -43,21 +43,11 @@ pub trait FromValue<'a>: Sized {
         Self::from_value(value.as_ref())
     }
 
+    /// A short cut for the commonest cells. `None` only means that it does not apply.
     #[doc(hidden)]
     #[inline(always)]
-    fn from_cell(cell: &'a Cell, heap: &'a Heap) -> Option<Self> {
-        match cell.plain_text(heap) {
-            Some(text) => Self::from_value(ValueRef::Text(text)),
-            None => from_any_cell(cell, heap),
-        }
-    }
-}
-
-#[inline(never)]
-pub(super) fn from_any_cell<'a, T: FromValue<'a>>(cell: &'a Cell, heap: &'a Heap) -> Option<T> {
-    match cell.shared(heap) {
-        Some(value) => T::from_shared(value),
-        None => T::from_value(cell.value(heap)),
+    fn from_plain_cell(cell: &'a Cell, heap: &'a Heap) -> Option<Self> {
+        Self::from_value(ValueRef::Text(cell.plain_text(heap)?))
     }
 }
 

@@ -39,6 +39,17 @@ impl<'a> Tuple<'a> {
         Self { row, layout, heap }
     }
 
+    /// Views each row of `words`, which were written in `layout` with `heap`.
+    #[inline(always)]
+    pub(crate) fn each(
+        words: &'a [u64],
+        layout: &'a Layout,
+        heap: &'a Heap,
+    ) -> impl Iterator<Item = Self> {
+        assert!(layout.stride >= layout.width);
+        words.chunks_exact(layout.stride).map(move |row| Self { row, layout, heap })
+    }
+
     /// Reads a field by position, by name, or through a [`Field`](super::Field).
     ///
     /// # Errors
@@ -48,21 +59,28 @@ impl<'a> Tuple<'a> {
     pub fn get<T: FromValue<'a>>(self, field: impl Select<'a, T>) -> Result<T> {
         let index = field.position(&self.layout.schema)?;
         let column = self.layout.column(index);
-        let read = match T::KIND {
+        let quickly = match T::KIND {
             Some(kind @ (Kind::Bool | Kind::Int | Kind::Float | Kind::Timestamp))
                 if column.form == kind =>
             {
                 T::from_value(narrow_value(kind, self.word(column)))
             }
             Some(Kind::Text) | None if column.form == Column::TAGGED => {
-                T::from_cell(self.cell(column), self.heap)
+                T::from_plain_cell(self.cell(column), self.heap)
             }
             None if column.form == Kind::Int => {
                 T::from_value(ValueRef::Int(self.word(column) as i64))
             }
-            _ => read_any(self.row, self.layout, self.heap, column),
+            _ => None,
         };
-        read.ok_or_else(|| unreadable(self.row, self.layout, self.heap, index, type_name::<T>()))
+        if let Some(value) = quickly {
+            return Ok(value);
+        }
+        std::hint::cold_path();
+        match read_any(self.row, self.layout, self.heap, column) {
+            Some(value) => Ok(value),
+            None => Err(unreadable(self.row, self.layout, self.heap, index, type_name::<T>())),
+        }
     }
 
     /// Reads every field at once, as in `let (word, count): (&str, i64) = tuple.unpack()?`.
@@ -208,7 +226,10 @@ fn read_any<'a, T: FromValue<'a>>(
     let tuple = Tuple { row, layout, heap };
     match column.form {
         Column::ABSENT => None,
-        Column::TAGGED => T::from_cell(tuple.cell(column), heap),
+        Column::TAGGED => match tuple.cell(column).shared(heap) {
+            Some(value) => T::from_shared(value),
+            None => T::from_value(tuple.cell(column).value(heap)),
+        },
         kind => T::from_value(narrow_value(kind, tuple.word(column))),
     }
 }

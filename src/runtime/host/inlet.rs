@@ -6,7 +6,7 @@ use std::time::Duration;
 use crossbeam_queue::ArrayQueue;
 
 use super::inlet_spout::{Gate, InletSpout, TRACKED};
-use crate::component::{OutStream, Outbox, Route, Spout};
+use crate::component::{AnySpout, OutStream, Outbox, Route, Target};
 use crate::grouping::Router;
 use crate::link::{Door, Inbox, Inlink, Lane, Limits, Pushback, ring};
 use crate::runtime::wiring::{Ends, HOST_BATCH_BYTES, HOST_RING_SLOTS, lanes_of};
@@ -105,7 +105,7 @@ pub(in crate::runtime) fn inlet(
     planned: &Planned,
     ends: &mut Ends,
     can_wait: bool,
-) -> (Inlet, Box<dyn Spout>) {
+) -> (Inlet, Box<dyn AnySpout>) {
     let (host, spout_door) = (ends.context.for_host(), Arc::clone(&ends.context.pulse.door));
     let (schema, book) = (&planned.outputs[0].0, Arc::<LayoutBook>::default());
     let batch_bytes = planned.settings.batch_bytes.unwrap_or(HOST_BATCH_BYTES);
@@ -122,7 +122,7 @@ pub(in crate::runtime) fn inlet(
     // The inlet sends a batch only when it has seen room, so the lane never must.
     let limits = Limits { batch_bytes: usize::MAX, held_bytes: 0, feedback_bytes: 0, relief: None };
     let lanes = lanes_of(&host, vec![Lane::new(sender, 0, Pushback::Holds, None)], limits);
-    let route = Route { first_lane: 0, tasks: 1, router: Router::Only(0) };
+    let route = Route::new(0, 1, Router::only(0));
     let stream = OutStream::new(schema, host.task(), false, vec![route], Vec::new());
     let outbox = Outbox::new(host, vec![stream], lanes, book, false);
     let spout = Box::new(InletSpout::new(inbox, Arc::clone(&gate)));
@@ -288,7 +288,7 @@ impl Inlet {
 
 #[inline(always)]
 fn write(outbox: &mut Outbox, row: impl Row) -> anyhow::Result<()> {
-    outbox.emit(outbox.default_target(), row, |_| {});
+    outbox.emit(Target::default(), row, |_| {});
     outbox.take_fault()
 }
 

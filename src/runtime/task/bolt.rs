@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result};
 use super::pace::Pace;
 use super::{Instance, Step, Task, Turn, guard};
 use crate::clock::Ticker;
-use crate::component::{Bolt, Context, Emitter, Ending, Rows};
+use crate::component::{AnyBolt, Context, Emitter, Ending, Rows};
 use crate::link::{Inbox, Situation};
 use crate::topology::Settings;
 use crate::tuple::{Timestamp, Tuple};
@@ -13,7 +13,7 @@ use crate::tuple::{Timestamp, Tuple};
 pub(in crate::runtime) struct BoltTask {
     out: Emitter,
     inbox: Inbox,
-    bolt: Instance<dyn Bolt>,
+    bolt: Instance<dyn AnyBolt>,
     context: Context,
     pace: Pace,
     tick: Option<Duration>,
@@ -25,7 +25,7 @@ pub(in crate::runtime) struct BoltTask {
 
 impl BoltTask {
     pub(in crate::runtime) fn new(
-        bolt: Instance<dyn Bolt>,
+        bolt: Instance<dyn AnyBolt>,
         inbox: Inbox,
         out: Emitter,
         settings: &Settings,
@@ -55,7 +55,7 @@ impl BoltTask {
     fn call(
         &mut self,
         hook: &str,
-        call: impl FnOnce(&mut dyn Bolt, &mut Emitter) -> Result<()>,
+        call: impl FnOnce(&mut dyn AnyBolt, &mut Emitter) -> Result<()>,
     ) -> Result<()> {
         let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
         let result = guard(|| call(&mut **bolt, &mut self.out));
@@ -119,7 +119,7 @@ impl BoltTask {
         let burst = pace.begin_burst(context);
         out.sample = burst.sample();
         let words = &segment.words[..segment.words.len().min(burst.calls * layout.stride)];
-        let result = guard(|| bolt.execute_rows(Rows { words, layout, heap, weight, pulse }, out));
+        let result = guard(|| bolt.execute_rows(Rows { words, heap, weight, pulse }, layout, out));
         let mut rows = pulse.calls.get() as usize;
         let smooth = matches!(result, Ok(Ok(false)));
         let mut panic = None;

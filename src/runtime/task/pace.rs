@@ -106,6 +106,7 @@ impl Pace {
         // One quick call is mostly the clock's own time, and says little about the cost of many.
         if burst.stands_for.is_none() || self.burst_calls == 1 || spent_ns >= TIME_EVERY_NS {
             self.call_ns = (spent_ns / calls.max(1) as f32).max(0.25);
+            context.pulse.door.note_call_ns(self.call_ns as u64);
             self.burst_calls = ((BURST_NS / self.call_ns) as usize)
                 .clamp(1, (self.burst_calls * 8).min(LONGEST_BURST));
             self.since_timing_ns = if self.call_ns >= TIME_EVERY_NS { TIME_EVERY_NS } else { 0.0 };

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 
 use super::pace::Pace;
 use super::{Instance, Stall, Step, Task, Timeout, Turn, guard};
-use crate::component::{Calls, Context, Next, Outcome, Spout, SpoutEmitter};
+use crate::component::{AnySpout, Context, Next, Outcome, SpoutEmitter};
 use crate::link::{Inbox, Pulse, Situation};
 use crate::runtime::run::Run;
 use crate::tuple::Timestamp;
@@ -25,7 +25,7 @@ enum Supply {
 pub(in crate::runtime) struct SpoutTask {
     out: SpoutEmitter,
     reports: Inbox,
-    spout: Instance<dyn Spout>,
+    spout: Instance<dyn AnySpout>,
     context: Context,
     run: Arc<Run>,
     pace: Pace,
@@ -43,7 +43,7 @@ pub(in crate::runtime) struct SpoutTask {
 
 impl SpoutTask {
     pub(in crate::runtime) fn new(
-        spout: Instance<dyn Spout>,
+        spout: Instance<dyn AnySpout>,
         reports: Inbox,
         out: SpoutEmitter,
         run: Arc<Run>,
@@ -74,7 +74,7 @@ impl SpoutTask {
     #[inline]
     fn call<T>(
         &mut self,
-        call: impl FnOnce(&mut dyn Spout, &mut SpoutEmitter, &Pulse) -> T,
+        call: impl FnOnce(&mut dyn AnySpout, &mut SpoutEmitter, &Pulse) -> T,
     ) -> Result<Option<T>> {
         let Some(spout) = &mut self.spout.live else { return Ok(None) };
         match guard(|| call(&mut **spout, &mut self.out, &self.context.pulse)) {
@@ -231,7 +231,7 @@ impl SpoutTask {
                 pulse.calls.set(1);
                 spout.drain(out)
             } else {
-                spout.pump(Calls { most, pulse }, out)
+                spout.pump(most, pulse, out)
             }
         })?;
         self.out.outbox.take_fault()?;
@@ -301,7 +301,7 @@ impl SpoutTask {
     }
 }
 
-fn close(spout: &mut dyn Spout, active: bool) {
+fn close(spout: &mut dyn AnySpout, active: bool) {
     if active {
         spout.deactivate();
     }
