@@ -30,7 +30,11 @@ impl Dispatch {
                 self.context.meters.conflated.add(1);
                 conflator.recycle(older);
             }
-            None => self.set_conflating(self.conflating + 1),
+            None => {
+                // A row that waits keeps its loop from counting as empty.
+                self.lanes.lanes[lane].circuit.iter().for_each(|circuit| circuit.enter());
+                self.set_conflating(self.conflating + 1);
+            }
         }
         true
     }
@@ -63,6 +67,7 @@ impl Dispatch {
                     std::mem::swap(&mut self.lineage, &mut waiting.lineage);
                     let change = std::mem::replace(&mut self.weight, outer_weight);
                     self.correct(&waiting.lineage.roots, change);
+                    self.lanes.lanes[lane].circuit.iter().for_each(|circuit| circuit.leave());
                     self.set_conflating(self.conflating - 1);
                     stream.special_copies += 1;
                     conflator.recycle(waiting);

@@ -35,7 +35,7 @@ pub(crate) struct Lane {
     held: VecDeque<Batch>,
     sealed_rows: u64,
     pushback: Pushback,
-    circuit: Option<Arc<Circuit>>,
+    pub(crate) circuit: Option<Arc<Circuit>>,
     unsent: bool,
 }
 
