@@ -13,8 +13,6 @@ use crate::tuple::Kind;
 
 /// How much of a line that is too long its dead letter holds.
 const SHOWN_BYTES: usize = 1_024;
-/// Without it, opening a named pipe waits for a writer. Linux defines `EFD_NONBLOCK` as this flag.
-const O_NONBLOCK: i32 = rustix::event::EventfdFlags::NONBLOCK.bits() as i32;
 
 /// Emits each line of a file or of standard input, reliably, as the text field `line`.
 ///
@@ -88,7 +86,10 @@ impl FileSpout {
 
     fn open_reader(&self) -> Result<Mutex<LineReader>> {
         let file = match &self.path {
-            Some(path) => File::options().read(true).custom_flags(O_NONBLOCK).open(path)?,
+            Some(path) => File::options()
+                .read(true)
+                .custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32)
+                .open(path)?,
             None => std::io::stdin().as_fd().try_clone_to_owned()?.into(),
         };
         LineReader::new(file, self.max_line_bytes).map(Mutex::new)

@@ -56,6 +56,13 @@ impl Door {
         &self.bells[self.seat()]
     }
 
+    /// Whether one thread steps both, and so needs no waking. If one has just been moved, that
+    /// thread wakes every other when it learns of it.
+    #[inline]
+    pub(crate) fn shares_thread_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.bell(), other.bell())
+    }
+
     /// If this reads the seat just before a move, the new thread has yet to look at the rings.
     #[inline]
     pub(crate) fn knock(&self) {

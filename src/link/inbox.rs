@@ -179,7 +179,7 @@ impl Inbox {
     fn take(&mut self, index: usize) {
         let link = &mut self.links[index];
         link.receiver.take(&mut link.batch);
-        if !std::mem::replace(&mut link.owes_room, true) {
+        if link.receiver.crosses_threads() && !std::mem::replace(&mut link.owes_room, true) {
             self.owe_room.push(index);
         }
         self.current = index;

@@ -11,20 +11,21 @@ use parking_lot::Mutex;
 
 use super::Door;
 use crate::metrics::Count;
-use crate::tuple::Batch;
+use crate::tuple::{Batch, prefetch_for_write};
 
-const INLINE_WORDS: usize = 15;
+/// As many as make a slot two cache lines.
+const INLINE_WORDS: usize = 13;
 
 /// A batch of a few words is copied through the slot, which saves the reader two cache misses. A
 /// larger one is swapped for the emptied buffer that the reader left there a lap ago.
-#[repr(C, align(64))]
+#[repr(C, align(128))]
 #[derive(Default)]
 struct Slot {
     /// Zero when the content is in `batch`.
     inline_len: usize,
     inline: [u64; INLINE_WORDS],
     /// Never contended. The ring lends its reader only `&Slot`, and this lets it swap all the same.
-    batch: Mutex<Batch>,
+    batch: Mutex<Option<Box<Batch>>>,
 }
 
 #[derive(Default)]
@@ -98,18 +99,20 @@ pub(crate) fn ring(
     let sender = Sender {
         producer: builder.build(),
         gauge: Arc::clone(&gauge),
+        writer: Arc::clone(from),
         reader: Arc::clone(to),
         batch_limit: 0,
         byte_limit: 0,
         wants_room: false,
     };
-    (sender, Receiver { poller, gauge, writer: Arc::clone(from) })
+    (sender, Receiver { poller, gauge, writer: Arc::clone(from), reader: Arc::clone(to) })
 }
 
 /// The writing end of a ring.
 pub(crate) struct Sender {
     producer: SingleProducer<Slot, SingleConsumerBarrier>,
     gauge: Arc<Gauge>,
+    writer: Arc<Door>,
     pub(super) reader: Arc<Door>,
     /// How far the counts may go before the reader's must be looked at again.
     batch_limit: u64,
@@ -153,7 +156,9 @@ impl Sender {
             return batch.clear();
         }
         let bytes = batch.bytes();
+        let mut written = std::ptr::null::<Slot>();
         let published = self.producer.try_publish(|slot| {
+            written = slot;
             let words = batch.words();
             if words.len() <= INLINE_WORDS && bytes == size_of_val(words) {
                 slot.inline_len = words.len();
@@ -161,13 +166,22 @@ impl Sender {
                 batch.clear();
             } else {
                 slot.inline_len = 0;
-                std::mem::swap(slot.batch.get_mut(), batch);
+                std::mem::swap(&mut **slot.batch.get_mut().get_or_insert_default(), batch);
             }
         });
         assert!(published.is_ok(), "sent to a full ring");
         self.gauge.sent.batches.add(1);
         self.gauge.sent.bytes.add(bytes as u64);
-        self.reader.knock();
+        if !self.reader.shares_thread_with(&self.writer) {
+            self.reader.knock();
+            // Owning the next slot's line beforehand takes one crossing out of the next hop.
+            let wraps = self.gauge.sent.batches.get() & (self.gauge.slots - 1) == 0;
+            prefetch_for_write(written.wrapping_add(1).wrapping_sub(if wraps {
+                self.gauge.slots as usize
+            } else {
+                0
+            }));
+        }
     }
 
     #[inline]
@@ -186,6 +200,7 @@ pub(crate) struct Receiver {
     poller: EventPoller<Slot, SingleProducerBarrier>,
     gauge: Arc<Gauge>,
     writer: Arc<Door>,
+    reader: Arc<Door>,
 }
 
 impl Receiver {
@@ -201,7 +216,7 @@ impl Receiver {
         let mut guard = self.poller.take(1).expect("a batch is available");
         for slot in &mut guard {
             match slot.inline_len {
-                0 => std::mem::swap(&mut *slot.batch.lock(), empty),
+                0 => std::mem::swap(&mut **slot.batch.lock().get_or_insert_default(), empty),
                 len => empty.fill(&slot.inline[..len]),
             }
         }
@@ -209,6 +224,11 @@ impl Receiver {
         let taken = &self.gauge.taken;
         taken.bytes.add(empty.bytes() as u64);
         taken.batches.store(taken.batches.load(Ordering::Relaxed) + 1, Ordering::Release);
+    }
+
+    #[inline]
+    pub(super) fn crosses_threads(&self) -> bool {
+        !self.reader.shares_thread_with(&self.writer)
     }
 
     /// Wakes the writer if it waits for room. Needs a `SeqCst` fence since the last `take`.

@@ -36,12 +36,12 @@ pub enum Pause {
     Yield,
     /// Sleep for at most this long.
     Park(Duration),
-    /// Sleep until woken. A spout that must be polled is still polled every 10 ms.
+    /// Sleep until woken. A spout that must be polled is still polled every 25 ms.
     Block,
 }
 
 impl Pause {
-    pub(crate) const LONGEST_POLL: Duration = Duration::from_millis(10);
+    pub(crate) const LONGEST_POLL: Duration = Duration::from_millis(25);
 }
 
 /// Decides how a thread waits. [`Wait`] has the usual ones, and a closure is one too.
@@ -74,7 +74,7 @@ pub enum Wait {
     /// Stay runnable, but let other threads go first.
     Yield,
     /// Spin for 50 µs, yield until 200 µs, then sleep. An idle spout is polled after an eighth of
-    /// the time that it has been idle, and at least every 10 ms.
+    /// the time that it has been idle, and at least every 25 ms.
     #[default]
     Progressive,
     /// Sleep at once, for at most this long.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use try_lock::TryLock;
 
 use super::run::Run;
 use super::task::{Stall, Step, Task, Turn, guard};
@@ -15,7 +15,7 @@ use crate::tuple::Timestamp;
 #[repr(align(128))]
 pub(crate) struct Executor {
     /// Those that have not ended. The lock is the claim, and no thread waits for it.
-    tasks: Mutex<Vec<Box<dyn Task>>>,
+    tasks: TryLock<Vec<Box<dyn Task>>>,
     run: Arc<Run>,
     pub(super) declares_blocking: bool,
     /// Whether it declares that it blocks, or has been seen to.
@@ -33,7 +33,7 @@ impl Executor {
     ) -> Self {
         let contexts = tasks.iter().map(|task| task.context().clone()).collect();
         Self {
-            tasks: Mutex::new(tasks),
+            tasks: TryLock::new(tasks),
             run,
             declares_blocking: may_block,
             may_block: AtomicBool::new(may_block),
@@ -49,7 +49,8 @@ impl Executor {
     /// Steps each task once. It has moved if any did, and otherwise stalls as the most urgent does.
     #[inline]
     pub(crate) fn step(&self, most_calls: usize) -> Step {
-        let Some(mut tasks) = self.tasks.try_lock() else {
+        let Some(mut tasks) = self.tasks.try_lock_explicit(Ordering::Acquire, Ordering::Release)
+        else {
             // It has just been moved here, and its last thread has yet to let go.
             return Step::Stalled(Stall {
                 situation: Situation::NoInput,

@@ -4,7 +4,7 @@
 //! a signal. So tuples of several streams, and signals, keep their order in one ring.
 
 use super::layout::Column;
-use super::prefetch::prefetch_for_write;
+use super::prefetch::{AHEAD_BYTES, prefetch_for_write};
 use super::{Cell, Heap, Layout, Lineage, Packed, Shape};
 
 /// What a segment holds: a number in the sender's layout book, or one of the constants.
@@ -141,6 +141,7 @@ impl Batch {
         let used = self.used;
         match self.words.get_mut(used..).and_then(<[u64]>::first_chunk_mut) {
             Some(free) if self.open == id => {
+                prefetch_for_write(free.as_ptr().wrapping_byte_add(AHEAD_BYTES));
                 *free = words;
                 self.used = used + N;
                 true
@@ -171,7 +172,7 @@ impl Batch {
             return false;
         };
         let (fields, trailer) = free.split_last_chunk_mut().expect("room for the lineage");
-        prefetch_for_write(fields.as_ptr());
+        prefetch_for_write(fields.as_ptr().wrapping_byte_add(AHEAD_BYTES));
         let mut at = 0;
         for (index, &cell) in row.cells.iter().enumerate() {
             let words = words_of(index);
@@ -187,6 +188,7 @@ impl Batch {
     pub(crate) fn append(&mut self, layout: &Layout, row: Packed<'_>, lineage: &Lineage) {
         let free = &mut self.words[self.used..][..layout.width + Lineage::MOST_WORDS];
         let (fields, trailer) = free.split_last_chunk_mut().expect("room for the lineage");
+        prefetch_for_write(fields.as_ptr().wrapping_byte_add(AHEAD_BYTES));
         for (column, &cell) in layout.columns.iter().zip(row.cells) {
             let at = column.offset as usize;
             if column.form == Column::TAGGED {

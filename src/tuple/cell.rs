@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use super::prefetch::{AHEAD_BYTES, prefetch_for_write};
 use super::value::canonical_float;
 use super::{Decimal, Kind, RootId, Timestamp, Value, ValueRef};
 
@@ -334,7 +335,7 @@ impl Heap {
             _ => return self.share(from.shared[cell.0[0] as usize].clone()),
         };
         let offset = self.arena.len();
-        super::prefetch::prefetch_for_write(self.arena.as_ptr().wrapping_add(offset));
+        prefetch_for_write(self.arena.as_ptr().wrapping_add(offset + AHEAD_BYTES));
         self.arena.extend_from_slice(bytes);
         Cell::tagged(tag, offset as u64, bytes.len() as u64)
     }

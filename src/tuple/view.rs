@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Error, Result, anyhow};
 
 use super::layout::Column;
+use super::prefetch::{AHEAD_BYTES, prefetch_for_read};
 use super::{
     Cell, FromTuple, FromValue, Heap, Kind, Layout, Lineage, Object, Origin, OwnedTuple, Schema,
     Select, Staging, TaskId, Timestamp, Value, ValueRef,
@@ -47,7 +48,10 @@ impl<'a> Tuple<'a> {
         heap: &'a Heap,
     ) -> impl Iterator<Item = Self> {
         assert!(layout.stride >= layout.width);
-        words.chunks_exact(layout.stride).map(move |row| Self { row, layout, heap })
+        words.chunks_exact(layout.stride).map(move |row| {
+            prefetch_for_read(row.as_ptr().wrapping_byte_add(AHEAD_BYTES));
+            Self { row, layout, heap }
+        })
     }
 
     /// Reads a field by position, by name, or through a [`Field`](super::Field).

@@ -192,6 +192,8 @@ impl Shift<'_> {
     #[cold]
     fn follow_roster(&mut self, roster: u64) {
         self.roster = Some(roster);
+        // This thread may have sent to an executor without a knock just as that was moved away.
+        self.crew.wake_all();
         self.seat = self.duty.seat.load(Ordering::Relaxed);
         self.executors.clear();
         self.executors.reserve(self.crew.executors.len());
