@@ -67,6 +67,14 @@ pub use tuple::{
     Timestamp, Tuple, Value, ValueRef,
 };
 
+/// The manual's examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/topologies.md")]
+#[doc = include_str!("../docs/settings.md")]
+#[doc = include_str!("../docs/embedding.md")]
+struct Manual;
+
 /// What most programs need: `use eyewall::prelude::*`.
 pub mod prelude {
     pub use std::time::Duration;

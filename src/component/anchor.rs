@@ -5,16 +5,17 @@ use crossbeam_queue::SegQueue;
 
 use super::Emitter;
 use crate::link::Door;
-use crate::tuple::{Lineage, Roots, Timestamp};
+use crate::tuple::{Lineage, Timestamp};
 
 /// Keeps a tuple's tree open after `execute` has returned. [`Emitter::hold`] makes one.
 ///
 /// Ack or fail it with the emitter of the task that made it. Dropping it, on any thread, fails the
-/// tuple at once. A held tuple never times out, and does not count against `max_pending`.
+/// tuple at once. A held tuple never times out, and does not count against `max_pending`. One that
+/// is still held after the bolt's `finish` is failed.
 #[must_use = "dropping an anchor fails its tuple"]
 pub struct Anchor {
     pub(super) lineage: Lineage,
-    /// `None` for an untracked tuple, and once the anchor is settled.
+    /// `None` once the anchor is settled.
     pub(super) home: Option<Arc<Returns>>,
     /// If the tuple's process latency is sampled: when `execute` began, and the sample's weight.
     pub(super) sample: Option<(Timestamp, u32)>,
@@ -23,7 +24,7 @@ pub struct Anchor {
 /// Anchors that ended away from their task's emitter. The task reports them in order with the rest.
 pub(super) struct Returns {
     /// Each with the cause of its failure, if it failed.
-    pub(super) queue: SegQueue<(Roots, Option<String>)>,
+    pub(super) queue: SegQueue<(Lineage, Option<String>)>,
     pub(super) door: Arc<Door>,
 }
 
@@ -42,7 +43,7 @@ impl Anchor {
 
     pub(super) fn send_home(&mut self, failure: Option<String>) {
         if let Some(home) = self.home.take() {
-            home.queue.push((std::mem::take(&mut self.lineage.roots), failure));
+            home.queue.push((std::mem::take(&mut self.lineage), failure));
             home.door.knock();
         }
     }

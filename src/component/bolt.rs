@@ -33,10 +33,10 @@ pub trait Bolt: Send + 'static {
     /// States the bolt's streams and needs. The topology's builder can add to them.
     fn declare(&self, bolt: &mut Declaration) {}
 
-    /// Called before the first tuple, by the thread that starts the topology.
+    /// Called before the first tuple, by the thread that starts the topology or restarts the task.
     ///
     /// # Errors
-    /// An error stops the topology from starting.
+    /// An error stops the topology from starting, or after a restart fails the run.
     fn prepare(&mut self, context: &Context) -> Result<()> {
         Ok(())
     }

@@ -47,7 +47,8 @@ impl Declaration {
         self
     }
 
-    /// The component sleeps or waits for I/O, so each of its executors gets an unpinned thread.
+    /// The component sleeps or waits for I/O, so each of its executors gets a thread of its own.
+    /// That is unpinned, unless the component asks for cores.
     pub fn blocking(&mut self) -> &mut Self {
         self.blocks = true;
         self

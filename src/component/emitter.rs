@@ -101,18 +101,13 @@ impl Emitter {
     /// Keeps the tree of the tuple in hand open until the anchor is acked or failed.
     pub fn hold(&mut self) -> Anchor {
         let lineage = self.outbox.dispatch.lineage.clone();
-        let tracked = lineage.roots.id != RootId::NONE;
-        if tracked {
+        if lineage.roots.id != RootId::NONE {
             let wakes = self.has_timer || self.context().has_waker();
             let patience = if wakes { self.longest_patience } else { self.patience };
             let nanos = u64::try_from(patience.as_nanos()).unwrap_or(u64::MAX);
             self.ledger.tell(&lineage.roots, Report::Hold, nanos, &mut self.outbox.dispatch.lanes);
         }
-        Anchor {
-            lineage,
-            home: tracked.then(|| Arc::clone(&self.returns)),
-            sample: self.sample.take(),
-        }
+        Anchor { lineage, home: Some(Arc::clone(&self.returns)), sample: self.sample.take() }
     }
 
     /// Fails the tuple in hand, so that its spout replays it. An untracked tuple is set aside.
@@ -122,8 +117,10 @@ impl Emitter {
     }
 
     /// Shows that a long call is getting on, so that its time starts again for `message_timeout`.
+    /// It also sends on what the call has emitted so far.
     pub fn reset_timeout(&mut self) {
         self.context().pulse.beats.add(1);
+        self.flush();
     }
 
     /// Asks for a call of [`Bolt::wake`](crate::Bolt::wake) at `time`. Only the earliest request
@@ -171,8 +168,12 @@ impl Emitter {
         if dispatch.lineage.roots.id == RootId::NONE {
             return self.set_aside(tuple, cause);
         }
-        let cause = format!("`{}` failed it: {cause}", dispatch.context.component());
-        self.ledger.fail(&dispatch.lineage.roots, &cause, &mut dispatch.lanes);
+        self.ledger.fail(
+            &dispatch.lineage.roots,
+            dispatch.context.component(),
+            cause,
+            &mut dispatch.lanes,
+        );
     }
 
     #[cold]
@@ -185,23 +186,25 @@ impl Emitter {
             let context = self.context();
             context.meters.process.record(context.now().since(began), calls.into());
         }
-        match (&anchor.home, failure) {
-            (Some(home), failure) if Arc::ptr_eq(home, &self.returns) => {
-                anchor.home = None;
-                self.report_release(&anchor.lineage.roots, failure);
-            }
-            (None, Some(cause)) => self.with_lineage(anchor.lineage.clone(), |outbox| {
-                outbox.set_aside(&cause, Map::default())
-            }),
-            (_, failure) => anchor.send_home(failure),
+        if anchor.home.take_if(|home| Arc::ptr_eq(home, &self.returns)).is_some() {
+            self.report_release(&anchor.lineage, failure);
+        } else {
+            anchor.send_home(failure);
         }
     }
 
-    fn report_release(&mut self, roots: &Roots, failure: Option<String>) {
-        let dispatch = &mut self.outbox.dispatch;
-        if let Some(cause) = failure {
-            let cause = format!("`{}` failed it: {cause}", dispatch.context.component());
-            self.ledger.fail(roots, &cause, &mut dispatch.lanes);
+    fn report_release(&mut self, lineage: &Lineage, failure: Option<String>) {
+        let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
+        match failure {
+            Some(cause) if roots.id == RootId::NONE => {
+                return self.with_lineage(lineage.clone(), |outbox| {
+                    outbox.set_aside(&cause, Map::default())
+                });
+            }
+            Some(cause) => {
+                self.ledger.fail(roots, dispatch.context.component(), &cause, &mut dispatch.lanes)
+            }
+            None => {}
         }
         self.ledger.tell(roots, Report::Release, 0, &mut dispatch.lanes);
     }
@@ -227,28 +230,29 @@ impl Emitter {
         }
     }
 
-    /// Reports the anchors that were dropped, and says whether there were any.
-    #[inline]
-    pub(crate) fn collect_returns(&mut self) -> bool {
-        let any = !self.returns.queue.is_empty();
-        if any {
-            while let Some((roots, failure)) = self.returns.queue.pop() {
-                self.report_release(&roots, failure);
-            }
+    #[inline(always)]
+    pub(crate) fn has_returns(&self) -> bool {
+        !self.returns.queue.is_empty()
+    }
+
+    /// Reports the anchors that were dropped.
+    #[inline(never)]
+    pub(crate) fn collect_returns(&mut self) {
+        while let Some((lineage, failure)) = self.returns.queue.pop() {
+            self.report_release(&lineage, failure);
         }
-        any
     }
 
     /// Sends every tuple and report that has room, and says whether any had.
     #[inline]
     pub(crate) fn flush(&mut self) -> bool {
-        self.outbox.release_conflated();
+        let released = self.outbox.release_conflated();
         let dispatch = &mut self.outbox.dispatch;
         while let Some((roots, change)) = dispatch.corrections.pop() {
             self.ledger.settle(&roots, change, &mut dispatch.lanes);
         }
         self.ledger.flush(&mut dispatch.lanes);
-        dispatch.lanes.flush()
+        dispatch.lanes.flush() || released
     }
 }
 

@@ -5,7 +5,7 @@
 //! children. Children are always in later batches, so the sum is zero only when the tree is complete.
 
 use crate::link::Lanes;
-use crate::tuple::{RootId, Roots, SegmentId, TaskId};
+use crate::tuple::{RootId, Roots, SegmentId, TaskId, Value};
 
 /// What a report says. Its second word is given with each.
 #[derive(Clone, Copy)]
@@ -86,11 +86,12 @@ impl Ledger {
     }
 
     #[cold]
-    pub(super) fn fail(&mut self, roots: &Roots, cause: &str, lanes: &mut Lanes) {
+    pub(super) fn fail(&mut self, roots: &Roots, component: &str, cause: &str, lanes: &mut Lanes) {
+        let cause = Value::from(format!("`{component}` failed it: {cause}"));
         self.flush(lanes);
         for &root in roots.ids() {
             let batch = &mut lanes.prepare(self.lane(root), SegmentId::REPORTS, 2).batch;
-            let cause = batch.heap.keep(cause.into());
+            let cause = batch.heap.keep(cause.clone());
             assert!(batch.try_push(SegmentId::REPORTS, [Report::Fail.word(root), cause]));
         }
     }

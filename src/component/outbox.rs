@@ -157,14 +157,14 @@ impl Outbox {
         self.dispatch.lanes.overflow.take().map_or(Ok(()), Err)
     }
 
-    /// Moves conflated rows into the rings that have room for them.
+    /// Moves conflated rows into the rings that have room for them, and says whether any had.
     #[inline]
-    pub(super) fn release_conflated(&mut self) {
-        if self.dispatch.conflating > 0 {
-            for stream in self.streams.iter_mut() {
-                self.dispatch.release_conflated(stream);
-            }
+    pub(super) fn release_conflated(&mut self) -> bool {
+        let before = self.dispatch.conflating;
+        if before > 0 {
+            self.streams.iter_mut().for_each(|stream| self.dispatch.release_conflated(stream));
         }
+        self.dispatch.conflating < before
     }
 
     /// Whether the task must stop taking input. The time for which it must is measured here.

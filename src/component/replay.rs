@@ -11,6 +11,7 @@ pub(crate) struct Kept {
     page: u32,
     start: u32,
     arity: u32,
+    pub(super) bytes: u32,
     pub(super) target: Target,
     pub(super) origin: u64,
 }
@@ -43,13 +44,10 @@ impl Copies {
         }
         let page = &mut self.pages[self.filling as usize];
         page.live_rows += 1;
-        Kept {
-            page: self.filling,
-            start: page.shelf.put(row) as u32,
-            arity: row.len() as u32,
-            target,
-            origin,
-        }
+        let before = page.shelf.bytes();
+        let start = page.shelf.put(row) as u32;
+        let bytes = u32::try_from(page.shelf.bytes() - before).unwrap_or(u32::MAX);
+        Kept { page: self.filling, start, arity: row.len() as u32, bytes, target, origin }
     }
 
     pub(super) fn row(&self, kept: Kept) -> Packed<'_> {

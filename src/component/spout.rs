@@ -36,10 +36,10 @@ pub trait Spout: Send + 'static {
     /// States the spout's streams and needs. The topology's builder can add to them.
     fn declare(&self, spout: &mut Declaration) {}
 
-    /// Called first, by the thread that starts the topology.
+    /// Called first, by the thread that starts the topology or restarts the task.
     ///
     /// # Errors
-    /// An error stops the topology from starting.
+    /// An error stops the topology from starting, or after a restart fails the run.
     fn open(&mut self, context: &Context) -> Result<()> {
         Ok(())
     }

@@ -3,6 +3,7 @@ use std::fmt::Display;
 use anyhow::anyhow;
 
 use super::{Context, Outbox, Target, Trees};
+use crate::link::Inbox;
 use crate::tuple::{Carried, Origin, RootId, Row, TaskId, Timestamp, Value};
 
 /// How a spout emits tuples, and asks for them to be tracked.
@@ -22,6 +23,7 @@ use crate::tuple::{Carried, Origin, RootId, Row, TaskId, Timestamp, Value};
 pub struct SpoutEmitter {
     pub(crate) outbox: Outbox,
     pub(crate) trees: Trees,
+    pub(crate) reports: Inbox,
     task: TaskId,
     spout_number: usize,
     /// The slot of the root that is being emitted.
@@ -29,10 +31,10 @@ pub struct SpoutEmitter {
 }
 
 impl SpoutEmitter {
-    pub(crate) fn new(outbox: Outbox, trees: Trees) -> Self {
+    pub(crate) fn new(outbox: Outbox, trees: Trees, reports: Inbox) -> Self {
         let context = &outbox.dispatch.context;
         let (task, spout_number) = (context.task(), context.entry().spout_number.unwrap_or(0));
-        Self { outbox, trees, task, spout_number, emitting: None }
+        Self { outbox, trees, reports, task, spout_number, emitting: None }
     }
 
     /// Emits `row` on the default stream, untracked.
@@ -115,6 +117,24 @@ impl SpoutEmitter {
         }
     }
 
+    /// Applies the reports that have come, and says whether there were any.
+    #[inline(always)]
+    pub(crate) fn take_reports(&mut self) -> bool {
+        self.trees.expects_reports() && self.apply_reports()
+    }
+
+    #[inline(never)]
+    fn apply_reports(&mut self) -> bool {
+        let any = self.reports.poll();
+        while self.reports.poll() {
+            let segment = self.reports.segment();
+            self.trees.apply(segment.words, segment.heap);
+            self.reports.consume(segment.words.len(), 0);
+        }
+        self.reports.offer_room();
+        any
+    }
+
     /// Fails the root whose emit a panic cut short, if there is one.
     pub(crate) fn recover(&mut self, cause: &str) {
         if let Some(slot) = self.emitting {
@@ -149,11 +169,11 @@ impl SpoutEmitter {
     /// Sends every tuple that has room, and says whether any had.
     #[inline]
     pub(crate) fn flush(&mut self) -> bool {
-        self.outbox.release_conflated();
+        let released = self.outbox.release_conflated();
         while let Some((roots, change)) = self.outbox.dispatch.corrections.pop() {
             self.trees.settle(roots.id.slot(), change);
         }
-        self.outbox.dispatch.lanes.flush()
+        self.outbox.dispatch.lanes.flush() || released
     }
 }
 
@@ -220,10 +240,15 @@ impl SpoutEmit<'_> {
         let trees = &mut out.trees;
         out.outbox.emit(target, row, |row| {
             if let Some(slot) = slot.filter(|_| reliable) {
-                trees.slots[slot as usize].kept = Some(trees.copies.keep(row, target, origin));
+                trees.keep(slot, row, target, origin);
             }
         });
         out.put_down();
+        if slot.is_some() && out.trees.is_full() {
+            out.context().pulse.interrupt();
+            // A call that goes on regardless must not keep every tree that it has finished.
+            out.apply_reports();
+        }
     }
 
     /// See [`SpoutEmitter::set_aside`]. With an id, the spout gets its ack when the bolts that

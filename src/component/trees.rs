@@ -4,11 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-use super::Context;
 use super::ledger::Report;
 use super::replay::{Copies, Kept};
+use super::{Context, Target};
 use crate::clock::Backoff;
-use crate::tuple::{Heap, Timestamp};
+use crate::tuple::{Heap, Packed, Timestamp};
+
+/// A spout task is not asked for more while the copies of its pending tuples take this much.
+const MOST_PENDING_BYTES: usize = 64 << 20;
 
 /// The settings of tracking.
 #[derive(Clone, Copy)]
@@ -58,6 +61,7 @@ pub(crate) struct Trees {
     pub(super) tracking: Tracking,
     /// Roots that are active or await a replay. `max_pending` bounds these.
     pending: usize,
+    pending_bytes: usize,
     held: usize,
     /// By time, then in the order of failure.
     replays: BinaryHeap<Reverse<(Timestamp, u64, u32)>>,
@@ -83,6 +87,7 @@ impl Trees {
             copies: Copies::new(),
             tracking,
             pending: 0,
+            pending_bytes: 0,
             held: 0,
             replays: BinaryHeap::new(),
             given_up: VecDeque::new(),
@@ -108,7 +113,7 @@ impl Trees {
 
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
-        self.pending >= self.tracking.max_pending
+        self.pending >= self.tracking.max_pending || self.pending_bytes >= MOST_PENDING_BYTES
     }
 
     /// Whether any report can still come.
@@ -123,10 +128,38 @@ impl Trees {
         self.unsampled = self.unsampled.saturating_add(1);
         let sample = if self.sample_next { self.take_sample() } else { None };
         self.pending += 1;
-        if self.is_full() {
-            self.context.pulse.interrupt();
-        }
         self.occupy(Tree { state: State::Active, born: self.age, id, sample, ..Tree::default() })
+    }
+
+    /// Keeps a copy of the tuple of a tree that was just planted.
+    #[inline]
+    pub(super) fn keep(&mut self, slot: u32, row: Packed<'_>, target: Target, origin: u64) {
+        let kept = self.copies.keep(row, target, origin);
+        self.pending_bytes += kept.bytes as usize;
+        self.slots[slot as usize].kept = Some(kept);
+    }
+
+    /// Changes a tree's state, and the counts with it.
+    #[inline(always)]
+    fn set_state(&mut self, slot: u32, state: State) {
+        let tree = &mut self.slots[slot as usize];
+        let bytes = tree.kept.map_or(0, |kept| kept.bytes as usize);
+        match std::mem::replace(&mut tree.state, state) {
+            State::Active | State::AwaitingReplay => {
+                (self.pending, self.pending_bytes) = (self.pending - 1, self.pending_bytes - bytes)
+            }
+            State::Held => self.held -= 1,
+            State::Free | State::Failed => {}
+        }
+        match state {
+            State::Active | State::AwaitingReplay => {
+                tree.born = self.age;
+                (self.pending, self.pending_bytes) = (self.pending + 1, self.pending_bytes + bytes);
+            }
+            State::Held => self.held += 1,
+            State::Free => self.free.push(slot),
+            State::Failed => {}
+        }
     }
 
     #[cold]
@@ -176,32 +209,20 @@ impl Trees {
 
     #[inline]
     fn review(&mut self, slot: u32) {
-        let tree = &mut self.slots[slot as usize];
-        let before = tree.state;
-        tree.state = match (tree.sum, tree.anchors, before) {
-            (0, 0, _) => State::Free,
-            (_, _, State::Failed) => State::Failed,
-            (0, _, _) => State::Held,
-            _ => State::Active,
-        };
-        match (before, tree.state) {
-            (State::Active, State::Held) => {
-                (self.pending, self.held) = (self.pending - 1, self.held + 1)
-            }
-            (State::Held, State::Active) => {
-                tree.born = self.age;
-                (self.pending, self.held) = (self.pending + 1, self.held - 1);
-            }
-            (State::Failed, State::Free) => self.free.push(slot),
-            (_, State::Free) => self.complete(slot, before),
+        let tree = &self.slots[slot as usize];
+        match (tree.sum, tree.anchors, tree.state) {
+            (0, 0, State::Failed) => self.set_state(slot, State::Free),
+            (0, 0, _) => self.complete(slot),
+            (0, _, State::Active) => self.set_state(slot, State::Held),
+            (1.., _, State::Held) => self.set_state(slot, State::Active),
             _ => {}
         }
     }
 
     #[inline]
-    fn complete(&mut self, slot: u32, before: State) {
+    fn complete(&mut self, slot: u32) {
+        self.set_state(slot, State::Free);
         let tree = &self.slots[slot as usize];
-        *(if before == State::Held { &mut self.held } else { &mut self.pending }) -= 1;
         self.context.meters.acked.add(1);
         if let Some(id) = tree.id {
             self.outcomes.push_back(Outcome::Ack(id));
@@ -215,19 +236,16 @@ impl Trees {
                 .complete
                 .record(self.context.now().since(emitted), roots.get().into());
         }
-        self.free.push(slot);
     }
 
     /// Gives a root its failure, unless it has had an outcome.
     #[cold]
     pub(super) fn fail(&mut self, slot: u32, cause: &str) {
         let tree = self.slots[slot as usize];
-        match tree.state {
-            State::Active => self.pending -= 1,
-            State::Held => self.held -= 1,
-            _ => return,
+        if !matches!(tree.state, State::Active | State::Held) {
+            return;
         }
-        self.slots[slot as usize].state = State::Failed;
+        self.set_state(slot, State::Failed);
         self.context.meters.failed.add(1);
         tracing::debug!("a tuple of {} failed: {cause}", self.context);
         match self
@@ -238,14 +256,9 @@ impl Trees {
         {
             Some(delay) => {
                 let replays = tree.replays + 1;
-                let slot = self.occupy(Tree {
-                    sum: 0,
-                    anchors: 0,
-                    state: State::AwaitingReplay,
-                    replays,
-                    ..tree
-                });
-                self.pending += 1;
+                let slot =
+                    self.occupy(Tree { sum: 0, anchors: 0, state: State::Free, replays, ..tree });
+                self.set_state(slot, State::AwaitingReplay);
                 self.replays.push(Reverse((
                     self.context.now() + delay,
                     self.context.meters.failed.get(),
@@ -279,7 +292,7 @@ impl Trees {
     pub(crate) fn fail_all(&mut self, cause: &str) {
         self.closed = true;
         while let Some(Reverse((_, _, slot))) = self.replays.pop() {
-            self.pending -= 1;
+            self.set_state(slot, State::Free);
             self.give_up(self.slots[slot as usize], cause);
         }
         (0..self.slots.len() as u32).for_each(|slot| self.fail(slot, cause));
@@ -294,8 +307,7 @@ impl Trees {
     pub(super) fn take_replay(&mut self, now: Timestamp) -> Option<u32> {
         self.next_replay().filter(|&due| due <= now)?;
         let Reverse((_, _, slot)) = self.replays.pop()?;
-        let tree = &mut self.slots[slot as usize];
-        (tree.state, tree.born) = (State::Active, self.age);
+        self.set_state(slot, State::Active);
         self.context.meters.replayed.add(1);
         Some(slot)
     }

@@ -175,6 +175,14 @@ impl Spout for FileSpout {
 
     /// Lines that were taken from a pipe cannot be read again, so they are still emitted.
     fn drain(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
-        Ok(if self.emit_line(out) { Next::Ready } else { Next::Done })
+        if self.emit_line(out) {
+            return Ok(Next::Ready);
+        }
+        if let Some((number, start)) =
+            self.reader.as_ref().and_then(|reader| reader.lock().take_unfinished())
+        {
+            out.origin(0, number).set_aside("the run was drained in the middle of the line", start);
+        }
+        Ok(Next::Done)
     }
 }

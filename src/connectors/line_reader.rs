@@ -86,6 +86,12 @@ impl LineReader {
         }
     }
 
+    /// The number and the beginning of a line that was taken from a pipe, and has not ended.
+    pub(super) fn take_unfinished(&mut self) -> Option<(u64, Vec<u8>)> {
+        (!self.is_regular && !self.partial.is_empty())
+            .then(|| (self.next_line, std::mem::take(&mut self.partial)))
+    }
+
     fn is_readable(&self) -> Result<bool> {
         match poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&Timespec::default())) {
             Err(rustix::io::Errno::INTR) => Ok(false),

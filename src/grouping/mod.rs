@@ -19,7 +19,8 @@ use crate::tuple::{Schema, TaskId, Tuple};
 pub enum Grouping {
     /// Each task in turn.
     Shuffle,
-    /// The task with the fewest tuples waiting, so that a slow task gets less.
+    /// The task that should get to the tuple first, by its queue and its speed, so that a slow task
+    /// gets less. One on the emitter's own core is preferred while it keeps up.
     LoadAware,
     /// On one machine every task is local, so this is [`Shuffle`](Self::Shuffle).
     LocalOrShuffle,

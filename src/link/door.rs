@@ -133,6 +133,11 @@ impl Pulse {
     }
 
     #[inline]
+    pub(crate) fn is_woken(&self) -> bool {
+        self.woken.load(Ordering::Relaxed)
+    }
+
+    #[inline]
     pub(crate) fn take_wake(&self) -> bool {
         take(&self.woken)
     }

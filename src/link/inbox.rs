@@ -110,14 +110,30 @@ impl Inbox {
             && self.circuit.as_ref().is_none_or(|circuit| circuit.is_drained())
     }
 
+    /// The inputs, feedback aside, that have not ended.
+    #[inline]
+    pub(crate) fn open_inputs(&self) -> usize {
+        self.open_links
+    }
+
+    /// Whether [`poll`](Self::poll) would find a tuple or a signal.
+    #[inline(always)]
+    pub(crate) fn has_news(&self) -> bool {
+        !self.unread.is_empty() || self.links.iter().any(|link| link.receiver.has_batch())
+    }
+
     /// Whether an input ended because the topology was stopped, and not at its own end.
     pub(crate) fn was_stopped(&self) -> bool {
         self.stopped
     }
 
     /// Whether there is something to read. It takes the next batch in hand if need be.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(&mut self) -> bool {
+        !self.unread.is_empty() || self.has_news() && self.take_next()
+    }
+
+    fn take_next(&mut self) -> bool {
         while self.unread.is_empty() {
             let ready = |index: &usize| self.links[*index].receiver.has_batch();
             let found = (0..self.feedback_links).find(ready);
@@ -155,7 +171,7 @@ impl Inbox {
 
     /// Wakes the writers that wait for the slots freed since the last call. It is apart from
     /// taking, so that its fence does not delay a tuple.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn offer_room(&mut self) {
         if !self.owe_room.is_empty() {
             fence(Ordering::SeqCst);

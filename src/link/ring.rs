@@ -32,8 +32,9 @@ struct Slot {
 struct Sent {
     batches: Count,
     bytes: Count,
-    /// Includes rows that have been written but still wait for a slot.
     rows: Count,
+    /// The same, and those that still wait for a slot.
+    rows_written: Count,
 }
 
 #[derive(Default)]
@@ -74,7 +75,12 @@ impl Gauge {
     /// Rows that were written and have not been executed.
     pub(crate) fn queued(&self) -> u64 {
         let done = self.taken.rows_done.get();
-        self.sent.rows.get().saturating_sub(done)
+        self.sent.rows_written.get().saturating_sub(done)
+    }
+
+    /// Whether the reader has been sent a row that it has not executed.
+    pub(crate) fn has_work(&self) -> bool {
+        self.taken.rows_done.get() < self.sent.rows.get()
     }
 }
 
@@ -156,6 +162,7 @@ impl Sender {
             return batch.clear();
         }
         let bytes = batch.bytes();
+        self.gauge.sent.rows.add(batch.rows() as u64);
         let mut written = std::ptr::null::<Slot>();
         let published = self.producer.try_publish(|slot| {
             written = slot;
@@ -186,7 +193,7 @@ impl Sender {
 
     #[inline]
     pub(super) fn set_rows_written(&self, rows: u64) {
-        self.gauge.sent.rows.set(rows);
+        self.gauge.sent.rows_written.set(rows);
     }
 
     #[inline]

@@ -63,7 +63,7 @@ impl Stopwatch {
     }
 
     /// Reads the clock only if this starts or stops it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_running(&self, running: bool, now: impl FnOnce() -> Timestamp) {
         match (self.is_running(), running) {
             (false, true) => self.since.set(now().as_nanos() as u64 + 1),

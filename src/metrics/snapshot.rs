@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Latency;
-use crate::tuple::TaskId;
+use crate::tuple::{TaskId, suggestion};
 
 /// The state of a run at one moment.
 ///
@@ -25,7 +25,16 @@ impl Metrics {
     }
 
     /// The counts of one component, over all its tasks.
+    ///
+    /// # Panics
+    /// If there is no such component, since zeros would hide the mistake.
     pub fn counts(&self, component: &str) -> Counts {
+        let ids = self.tasks.iter().map(|task| task.component.as_str());
+        assert!(
+            ids.clone().any(|id| id == component),
+            "there is no component `{component}`{}",
+            suggestion(component, ids)
+        );
         self.tasks_of(component).map(|task| task.counts).sum()
     }
 

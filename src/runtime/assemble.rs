@@ -219,7 +219,11 @@ impl Builder<'_> {
         };
         let (reports, trees, now) =
             (ends.take_inbox(), Trees::new(ends.context.clone(), tracking), ends.context.now());
-        let out = SpoutEmitter::new(ends.into_outbox(self.plan, component, self.relief())?, trees);
+        let out = SpoutEmitter::new(
+            ends.into_outbox(self.plan, component, self.relief())?,
+            trees,
+            reports,
+        );
         let bolts = self
             .plan
             .components
@@ -231,14 +235,7 @@ impl Builder<'_> {
             .map(|task| self.run.probes[task.0 as usize - 1].clone());
         let timeout =
             settings.message_timeout.map(|timeout| Timeout::new(timeout, downstream, now));
-        Ok(Box::new(SpoutTask::new(
-            spout,
-            reports,
-            out,
-            Arc::clone(self.run),
-            timeout,
-            settings.latencies,
-        )))
+        Ok(Box::new(SpoutTask::new(spout, out, Arc::clone(self.run), timeout, settings.latencies)))
     }
 
     fn relief(&self) -> Option<Arc<Bell>> {

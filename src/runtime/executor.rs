@@ -3,14 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
 use try_lock::TryLock;
 
 use super::run::Run;
-use super::task::{Stall, Step, Task, Turn, guard};
+use super::task::{Stall, Step, Task, Turn, fail, guard};
 use crate::component::Context;
-use crate::link::{Door, Situation, WaitStrategy};
-use crate::tuple::Timestamp;
+use crate::link::{Door, WaitStrategy};
 
 #[repr(align(128))]
 pub(crate) struct Executor {
@@ -47,68 +45,41 @@ impl Executor {
     }
 
     /// Steps each task once. It has moved if any did, and otherwise stalls as the most urgent does.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&self, most_calls: usize) -> Step {
         let Some(mut tasks) = self.tasks.try_lock_explicit(Ordering::Acquire, Ordering::Release)
         else {
-            // It has just been moved here, and its last thread has yet to let go.
-            return Step::Stalled(Stall {
-                situation: Situation::NoInput,
-                until: Timestamp::MAX,
-                polled: true,
-            });
+            // It has just been moved here, and its last thread will ring when it has let go.
+            return Step::Stalled(Stall::INDEFINITE);
         };
         let turn = Turn { most_calls, may_block: self.may_block.load(Ordering::Relaxed) };
-        let mut result = Step::Done;
-        let mut index = 0;
+        let (mut moved, mut stall, mut index) = (false, Stall::INDEFINITE, 0);
         while let Some(task) = tasks.get_mut(index) {
-            let step = self.step_task(&mut **task, turn);
-            if let Step::Done = step {
-                self.retire(&mut tasks, index);
-            } else {
-                index += 1;
-            }
-            result = match (result, step) {
-                (Step::Done, stalled @ Step::Stalled(_)) => stalled,
-                (Step::Stalled(one), Step::Stalled(other)) => Step::Stalled(Stall {
-                    situation: if other.polled { other.situation } else { one.situation },
-                    until: one.until.min(other.until),
-                    polled: one.polled || other.polled,
-                }),
-                _ => Step::Moved,
-            };
-        }
-        result
-    }
-
-    #[inline]
-    fn step_task(&self, task: &mut dyn Task, turn: Turn) -> Step {
-        if !task.context().pulse.is_halted() {
-            match guard(|| task.step(turn)) {
-                Ok(Ok(step)) => return step,
-                Ok(Err(error)) | Err(error) => {
-                    self.run.fail(error.context(format!("{} failed", task.context())))
+            index += 1;
+            match task.take_turn(turn, &self.run) {
+                Step::Moved => moved = true,
+                Step::Stalled(next) => stall = stall.and(next),
+                Step::Done => {
+                    (moved, index) = (true, index - 1);
+                    self.retire(&mut tasks, index);
                 }
             }
         }
-        self.report_panic(guard(|| task.halt()));
-        Step::Done
+        match (moved, tasks.is_empty()) {
+            (true, _) => Step::Moved,
+            (false, true) => Step::Done,
+            (false, false) => Step::Stalled(stall),
+        }
     }
 
     #[cold]
     fn retire(&self, tasks: &mut Vec<Box<dyn Task>>, index: usize) {
+        let context = tasks[index].context().clone();
         // Its batches may hold the last reference to a user's object, whose drop may panic.
-        self.report_panic(guard(|| drop(tasks.remove(index))));
+        guard(|| drop(tasks.remove(index)))
+            .unwrap_or_else(|panic| fail(&self.run, &context, panic));
         if tasks.is_empty() {
             self.run.executor_done();
-        }
-    }
-
-    fn report_panic(&self, result: Result<()>) {
-        if let Err(panic) = result {
-            self.run.fail(
-                panic.context(format!("`{}` failed as it ended", self.contexts[0].component())),
-            );
         }
     }
 }

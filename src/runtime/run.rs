@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Error;
 use parking_lot::Mutex;
 
+use super::task::guard;
 use crate::component::{Context, Directory};
 use crate::link::{Bell, Gauge};
 use crate::metrics::{Counts, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics};
@@ -123,9 +124,11 @@ impl Run {
 
     /// Halts the run, and keeps the first cause.
     pub(super) fn fail(&self, error: Error) {
-        tracing::error!(topology = self.directory.name, "{error:#}");
+        let text = format!("{error:#}");
         self.failure.lock().get_or_insert(error);
         self.halt();
+        // Last, and guarded, since a subscriber is the user's code.
+        let _ = guard(|| tracing::error!(topology = self.directory.name, "{text}"));
     }
 
     #[inline]

@@ -34,7 +34,7 @@ impl Topology {
     /// Runs the topology on pinned threads until its input ends.
     ///
     /// # Errors
-    /// Unless every tuple was handled, once. See [`RunError`].
+    /// If it could not start, failed, or may have lost or repeated something. See [`RunError`].
     pub fn run(self) -> Result<Report, RunError> {
         self.start()?.wait()
     }
@@ -57,7 +57,7 @@ impl Running {
     /// its thread, and the error names it.
     ///
     /// # Errors
-    /// Unless every tuple was handled, once. See [`RunError`].
+    /// If it could not start, failed, or may have lost or repeated something. See [`RunError`].
     pub fn wait(mut self) -> Result<Report, RunError> {
         self.join();
         self.handle.conclude()

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::assemble::{Assembly, Driver, assemble};
-use super::{Executor, Handle, Report, RunError, Step};
+use super::{Executor, Handle, Report, RunError, Stall, Step};
 use crate::clock::Clock;
 use crate::link::Bell;
 use crate::topology::{Plan, Topology};
@@ -33,9 +33,8 @@ pub struct Stepper {
     handle: Handle,
     pub(crate) executors: Vec<Executor>,
     bells: Arc<[Bell]>,
-    /// As of the last step: when a timer is due, and whether a spout must be polled.
-    deadline: Timestamp,
-    polled: bool,
+    /// What the last step found the tasks waiting for.
+    stall: Stall,
 }
 
 impl Topology {
@@ -60,22 +59,18 @@ impl Stepper {
             handle: Handle::new(run, ports),
             executors,
             bells: driver.bells,
-            deadline: Timestamp::MAX,
-            polled: false,
+            stall: Stall::INDEFINITE,
         })
     }
 
     /// Gives each task a slice of about 100 µs at most, upstream first. Says whether any moved.
     pub fn step(&mut self) -> bool {
         let mut moved = false;
-        (self.deadline, self.polled) = (Timestamp::MAX, false);
+        self.stall = Stall::INDEFINITE;
         for executor in &self.executors {
             match executor.step(usize::MAX) {
                 Step::Moved => moved = true,
-                Step::Stalled(stall) => {
-                    (self.deadline, self.polled) =
-                        (self.deadline.min(stall.until), self.polled || stall.polled)
-                }
+                Step::Stalled(stall) => self.stall = self.stall.and(stall),
                 Step::Done => {}
             }
         }
@@ -85,16 +80,16 @@ impl Stepper {
     /// After a step that did not move: how long until a tick, a replay or a spout needs the next.
     /// `None` if only a push, a read or a waker can change anything.
     pub fn next_step_in(&self) -> Option<Duration> {
-        let timer = (self.deadline != Timestamp::MAX)
-            .then(|| self.deadline.since(self.run.directory.clock.now()));
-        timer.into_iter().chain(self.polled.then_some(Self::POLL_EVERY)).min()
+        let timer = (self.stall.until != Timestamp::MAX)
+            .then(|| self.stall.until.since(self.run.directory.clock.now()));
+        timer.into_iter().chain(self.stall.is_polled().then_some(Self::POLL_EVERY)).min()
     }
 
     /// Steps until the run has ended, and sleeps while nothing can move. Close the inlets or drain
     /// first, and read an outlet that may fill between calls of `step`, until `is_finished`.
     ///
     /// # Errors
-    /// Unless every tuple was handled, once. See [`RunError`].
+    /// If it could not start, failed, or may have lost or repeated something. See [`RunError`].
     pub fn finish(mut self) -> Result<Report, RunError> {
         drop(self.take_ports());
         let bells = Arc::clone(&self.bells);

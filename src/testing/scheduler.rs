@@ -1,14 +1,7 @@
 //! Steps executors in an order, and by amounts, that a seed decides.
 
-use crate::runtime::{Executor, Step};
+use crate::runtime::{Executor, Stall, Step};
 use crate::tuple::Timestamp;
-
-/// What a round in which nothing moved is waiting for.
-#[derive(Clone, Copy)]
-pub(super) struct Quiet {
-    pub(super) until: Timestamp,
-    pub(super) polled: bool,
-}
 
 pub(super) struct Scheduler {
     random: fastrand::Rng,
@@ -27,15 +20,8 @@ impl Scheduler {
     }
 
     /// Steps executors at random until one moves. Returns what they wait for if none does.
-    pub(super) fn step(&mut self, executors: &[Executor], now: Timestamp) -> Option<Quiet> {
-        // A task that reports no move may still free one that came before it in the round, as when
-        // it reads the end signal that empties a loop. A thread would be woken by the knock.
-        self.round(executors, now)?;
-        self.round(executors, now)
-    }
-
-    fn round(&mut self, executors: &[Executor], now: Timestamp) -> Option<Quiet> {
-        let mut quiet = Quiet { until: Timestamp::MAX, polled: false };
+    pub(super) fn step(&mut self, executors: &[Executor], now: Timestamp) -> Option<Stall> {
+        let mut quiet = Stall::INDEFINITE;
         // Mostly the last order, so that one task can run far ahead of the others.
         if self.random.u8(..3) == 0 {
             self.random.shuffle(&mut self.order);
@@ -48,12 +34,7 @@ impl Scheduler {
             let most_calls = 1 << self.random.u8(..8);
             match executors[index].step(self.random.usize(1..=most_calls)) {
                 Step::Moved => return None,
-                Step::Stalled(stall) => {
-                    quiet = Quiet {
-                        until: quiet.until.min(stall.until),
-                        polled: quiet.polled || stall.polled,
-                    }
-                }
+                Step::Stalled(stall) => quiet = quiet.and(stall),
                 Step::Done => {}
             }
         }

@@ -3,10 +3,12 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::scheduler::{Quiet, Scheduler};
+use super::scheduler::Scheduler;
 use crate::clock::Clock;
 use crate::component::Bolt;
-use crate::runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Stepper};
+use crate::runtime::{
+    Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Stall, Stepper,
+};
 use crate::topology::{Declarer, Topology};
 use crate::tuple::{FieldSpec, OwnedTuple, Row, Timestamp, Value, suggestion};
 
@@ -105,7 +107,12 @@ impl Simulation {
     }
 
     /// Keeps a component from running until `duration` has passed, as a slow call would.
+    ///
+    /// # Panics
+    /// If there is no such spout or bolt.
     pub fn stall(&mut self, component: &str, duration: Duration) {
+        let ids = self.stepper.executors.iter().map(|executor| executor.contexts[0].component());
+        position(ids, "spout or bolt", component).unwrap_or_else(|missing| panic!("{missing}"));
         let until = self.now() + duration;
         let executors = self.stepper.executors.iter().zip(&mut self.scheduler.stalled_until);
         executors
@@ -184,7 +191,7 @@ impl Simulation {
         }
     }
 
-    fn step_or_quiet(&mut self) -> Option<Quiet> {
+    fn step_or_quiet(&mut self) -> Option<Stall> {
         let quiet = self.scheduler.step(&self.stepper.executors, self.clock.now());
         let mut read = false;
         for (outlet, tuples) in &mut self.outlets {
@@ -202,7 +209,7 @@ impl Simulation {
             .flatten()
             .next()
             .expect("the iterator is endless");
-        if quiet.polled { quiet.until.min(self.now() + POLL_EVERY) } else { quiet.until }
+        if quiet.is_polled() { quiet.until.min(self.now() + POLL_EVERY) } else { quiet.until }
     }
 }
 

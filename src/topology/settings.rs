@@ -125,7 +125,7 @@ pub trait Configure: Sized {
     }
 
     /// The size at which a batch that the component writes is full. By default it is 32 KiB, and
-    /// less for a task with many receivers. A batch never waits to be full.
+    /// less for a task with many receivers or next to a host. A batch never waits to be full.
     fn batch_bytes(self, bytes: usize) -> Self {
         self.change(move |settings| settings.batch_bytes = Some(bytes))
     }
@@ -155,7 +155,7 @@ pub trait Configure: Sized {
     }
 
     /// A spout task is not asked for more while this many of its roots are on their way. The
-    /// default is 32,768.
+    /// default is 32,768. Nor is it while the copies of its reliable tuples among them take 64 MiB.
     fn max_pending(self, roots: usize) -> Self {
         self.change(move |settings| settings.max_pending = roots)
     }
@@ -174,7 +174,7 @@ pub trait Configure: Sized {
     }
 
     /// How a task is restarted after a panic. One more panic than the limit within a minute fails
-    /// the run. The default is `Backoff::times(10)`.
+    /// the run, as does any in `finish`, `cleanup` or `close`. The default is `Backoff::times(10)`.
     fn restarts(self, backoff: Backoff) -> Self {
         self.change(move |settings| settings.restarts = backoff)
     }

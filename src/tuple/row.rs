@@ -60,6 +60,7 @@ macro_rules! into_value {
             const KIND: Option<Kind> = $kind;
 
             #[inline(always)]
+            #[allow(clippy::useless_conversion)] // One body serves several widths.
             fn into_cell(self, $staging: &mut Staging) -> Cell {
                 let $value = self;
                 $cell

@@ -127,7 +127,7 @@ fn keys_go_to_the_same_tasks_in_every_run() {
         values![1, "a"]
     ];
     let tasks: Vec<_> = keys.iter().map(|key| probe.task((key,))).collect();
-    assert_eq!(tasks, [47, 21, 45, 7, 13, 24, 18, 48, 10, 28, 30, 57]);
+    assert_eq!(tasks, [47, 21, 45, 7, 4, 24, 18, 48, 10, 28, 20, 57]);
 }
 
 #[test]

@@ -15,7 +15,8 @@ use crate::tuple::{Carried, LayoutBook, Row};
 
 /// The end through which one thread of a host program feeds a topology. Dropping it ends the input.
 ///
-/// A push allocates nothing and waits for no timer: the tuple is in a ring when it returns.
+/// A push waits for no timer: the tuple is in a ring when it returns. It allocates only until the
+/// ring's buffers have grown to fit, and once for the queue of completions.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -62,8 +63,8 @@ pub enum Refused<T> {
     Uncollected(T),
     /// The topology is draining, or has ended.
     Closed(T),
-    /// The row does not match the inlet's fields.
-    Invalid(anyhow::Error),
+    /// A row does not match the inlet's fields, and is gone. For a batch, it holds the rows after it.
+    Invalid(anyhow::Error, Option<T>),
 }
 
 impl<T> Refused<T> {
@@ -71,7 +72,7 @@ impl<T> Refused<T> {
     pub fn into_inner(self) -> Option<T> {
         match self {
             Self::Full(pushed) | Self::Uncollected(pushed) | Self::Closed(pushed) => Some(pushed),
-            Self::Invalid(_) => None,
+            Self::Invalid(_, rest) => rest,
         }
     }
 }
@@ -82,7 +83,7 @@ impl<T> fmt::Display for Refused<T> {
             Self::Full(_) => f.write_str("the inlet's ring is full"),
             Self::Uncollected(_) => f.write_str("too many of the inlet's completions are unread"),
             Self::Closed(_) => f.write_str("the topology takes no more input"),
-            Self::Invalid(error) => write!(f, "{error:#}"),
+            Self::Invalid(error, _) => write!(f, "{error:#}"),
         }
     }
 }
@@ -240,7 +241,9 @@ impl Inlet {
                 while outbox.dispatch.lanes.lanes[0].batch.bytes() < full_bytes
                     && let Some(row) = rows.next()
                 {
-                    write(outbox, row)?;
+                    if let Err(Refused::Invalid(error, _)) = write(outbox, row) {
+                        return Err(Refused::Invalid(error, Some(rows)));
+                    }
                 }
                 Ok(rows)
             })?;
@@ -253,10 +256,10 @@ impl Inlet {
     fn admit<T, U>(
         &mut self,
         pushed: T,
-        fill: impl FnOnce(&mut Outbox, T) -> anyhow::Result<U>,
+        fill: impl FnOnce(&mut Outbox, T) -> Result<U, Refused<T>>,
     ) -> Result<U, Refused<T>> {
-        let shut = self.gate.is_shut.lock();
-        if *shut {
+        let _pushing = self.gate.pushing.lock();
+        if self.gate.is_refusing() {
             return Err(Refused::Closed(pushed));
         }
         if !self.outbox.dispatch.lanes.lanes[0].has_room() {
@@ -264,7 +267,7 @@ impl Inlet {
         }
         let filled = fill(&mut self.outbox, pushed);
         self.outbox.dispatch.lanes.flush();
-        filled.map_err(Refused::Invalid)
+        filled
     }
 
     #[inline(always)]
@@ -281,15 +284,15 @@ impl Inlet {
             let (gate, lane) = (&self.gate, &mut self.outbox.dispatch.lanes.lanes[0]);
             gate.host
                 .bell()
-                .wait_for(None, || (lane.has_room() || *gate.is_shut.lock()).then_some(()));
+                .wait_for(None, || (lane.has_room() || gate.is_refusing()).then_some(()));
         }
     }
 }
 
 #[inline(always)]
-fn write(outbox: &mut Outbox, row: impl Row) -> anyhow::Result<()> {
+fn write<R: Row>(outbox: &mut Outbox, row: R) -> Result<(), Refused<R>> {
     outbox.emit(Target::default(), row, |_| {});
-    outbox.take_fault()
+    outbox.take_fault().map_err(|fault| Refused::Invalid(fault, None))
 }
 
 impl Drop for Inlet {

@@ -19,8 +19,9 @@ pub(super) const TRACKED: RootId = RootId(1);
 /// What the two sides share.
 pub(in crate::runtime) struct Gate {
     /// Held by the host through each push, so a tuple is either refused or will be found in the
-    /// ring. Others take it only to shut it.
-    pub(super) is_shut: CachePadded<Mutex<bool>>,
+    /// ring. The spout takes it once, to wait for a push that began before the refusal.
+    pub(super) pushing: CachePadded<Mutex<()>>,
+    refusing: AtomicBool,
     /// Set after the last push, where the spout can poll it without the host's cache line.
     ended: AtomicBool,
     /// Has room for every tracked push that the host has yet to collect.
@@ -31,22 +32,29 @@ pub(in crate::runtime) struct Gate {
 impl Gate {
     pub(super) fn new(host: Arc<Door>) -> Self {
         Self {
-            is_shut: CachePadded::default(),
+            pushing: CachePadded::default(),
+            refusing: AtomicBool::new(false),
             ended: AtomicBool::new(false),
             completions: OnceLock::new(),
             host,
         }
     }
 
+    #[inline]
+    pub(super) fn is_refusing(&self) -> bool {
+        self.refusing.load(Ordering::Acquire)
+    }
+
     /// Refuses every later push, and one that waits for room.
     pub(in crate::runtime) fn refuse(&self) {
-        *self.is_shut.lock() = true;
+        self.refusing.store(true, Ordering::Release);
         self.host.knock();
     }
 
     /// The same, and tells the spout that its input has ended.
     pub(super) fn shut(&self) {
         self.refuse();
+        drop(self.pushing.lock());
         self.ended.store(true, Ordering::Release);
     }
 

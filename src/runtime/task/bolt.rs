@@ -3,7 +3,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::pace::Pace;
-use super::{Instance, Step, Task, Turn, guard};
+use super::{Instance, Stall, Step, Task, Turn, guard};
 use crate::clock::Ticker;
 use crate::component::{AnyBolt, Context, Emitter, Ending, Rows};
 use crate::link::{Inbox, Situation};
@@ -20,6 +20,8 @@ pub(in crate::runtime) struct BoltTask {
     ticker: Option<Ticker>,
     /// The weight of the batch whose payloads the emitter knows of.
     offered: Option<u64>,
+    /// Whether only a tuple, a signal, an anchor, a waker or a timer can give it work.
+    is_at_rest: bool,
     finished: bool,
 }
 
@@ -40,6 +42,7 @@ impl BoltTask {
             tick: settings.tick,
             ticker: None,
             offered: None,
+            is_at_rest: false,
             finished: false,
         }
     }
@@ -140,6 +143,55 @@ impl BoltTask {
         panic.map_or(Ok(smooth), |panic| self.bolt.crashed(panic, &self.context).map(|()| false))
     }
 
+    #[inline(never)]
+    fn work(&mut self, turn: Turn) -> Result<Step> {
+        self.out.outbox.dispatch.eager = turn.may_block;
+        let returned = !self.out.outbox.is_closed() && self.out.has_returns();
+        if returned {
+            self.out.collect_returns();
+        }
+        let sent = (returned || !self.out.outbox.is_empty()) && self.out.flush();
+        let flushed = sent || returned;
+        if flushed {
+            self.out.outbox.publish_counts();
+        }
+        if self.out.outbox.check_backed_up() {
+            return Ok(Step::unless_moved(flushed, Situation::RingFull, Timestamp::MAX));
+        }
+        if self.finished {
+            return self.wind_up(flushed);
+        }
+        if self.bolt.live.is_none() {
+            if self.context.now() < self.bolt.restart_at {
+                return Ok(Step::unless_moved(flushed, Situation::NoInput, self.bolt.restart_at));
+            }
+            self.open().context("on its restart")?;
+        }
+        if self.context.pulse.resume() {
+            self.pace.distrust();
+        }
+
+        let (called, open_inputs) = (self.run_timers()?, self.inbox.open_inputs());
+        // A call that may block comes after the flush of what the last one emitted.
+        if !(called && turn.may_block && self.out.outbox.check_backed_up()) && self.inbox.poll() {
+            self.execute_slice(turn)?;
+        } else if self.inbox.has_ended()
+            && self.bolt.live.as_ref().is_some_and(|bolt| !bolt.is_busy())
+        {
+            let ending =
+                if self.inbox.was_stopped() { Ending::Stopped } else { Ending::EndOfInput };
+            self.finished = true;
+            self.call("finish", |bolt, out| bolt.finish(ending, out))?;
+        } else if !called && self.inbox.open_inputs() == open_inputs {
+            return Ok(Step::unless_moved(flushed, Situation::NoInput, self.deadline()));
+        }
+        self.out.flush();
+        self.inbox.offer_room();
+        self.out.outbox.publish_counts();
+        self.out.outbox.check_overflow()?;
+        Ok(Step::Moved)
+    }
+
     /// Ends the bolt, and then the task's rings, once nothing waits to be conflated.
     fn wind_up(&mut self, moved: bool) -> Result<Step> {
         let outbox = &mut self.out.outbox;
@@ -154,6 +206,7 @@ impl BoltTask {
         self.out.flush();
         self.out.outbox.close(self.inbox.was_stopped());
         self.out.flush();
+        self.out.outbox.publish_counts();
         Ok(Step::Moved)
     }
 }
@@ -195,48 +248,25 @@ impl Task for BoltTask {
         Ok(())
     }
 
+    #[inline(always)]
     fn step(&mut self, turn: Turn) -> Result<Step> {
-        self.out.outbox.dispatch.eager = turn.may_block;
-        let returned = !self.out.outbox.is_closed() && self.out.collect_returns();
-        let flushed = (returned || !self.out.outbox.is_empty()) && (self.out.flush() || returned);
-        if flushed {
-            self.out.outbox.publish_counts();
-        }
-        if self.out.outbox.check_backed_up() {
-            return Ok(Step::unless_moved(flushed, Situation::RingFull, Timestamp::MAX));
-        }
-        if self.finished {
-            return self.wind_up(flushed);
-        }
-        if self.bolt.live.is_none() {
-            if self.context.now() < self.bolt.restart_at {
-                return Ok(Step::unless_moved(flushed, Situation::NoInput, self.bolt.restart_at));
-            }
-            self.open().context("on its restart")?;
-        }
-        if self.context.pulse.resume() {
-            self.pace.distrust();
-        }
-
-        let called = self.run_timers()?;
-        // A call that may block comes after the flush of what the last one emitted.
-        if !(called && turn.may_block && self.out.outbox.check_backed_up()) && self.inbox.poll() {
-            self.execute_slice(turn)?;
-        } else if self.inbox.has_ended()
-            && self.bolt.live.as_ref().is_some_and(|bolt| !bolt.is_busy())
+        // The commonest step by far finds nothing to do, and how soon it does is part of latency.
+        if self.is_at_rest
+            && !self.inbox.has_news()
+            && !self.out.has_returns()
+            && !self.context.pulse.is_woken()
         {
-            let ending =
-                if self.inbox.was_stopped() { Ending::Stopped } else { Ending::EndOfInput };
-            self.finished = true;
-            self.call("finish", |bolt, out| bolt.finish(ending, out))?;
-        } else if !called {
-            return Ok(Step::unless_moved(flushed, Situation::NoInput, self.deadline()));
+            let deadline = self.deadline();
+            if deadline == Timestamp::MAX || self.context.now() < deadline {
+                return Ok(Step::Stalled(Stall::new(Situation::NoInput, deadline)));
+            }
         }
-        self.out.flush();
-        self.inbox.offer_room();
-        self.out.outbox.publish_counts();
-        self.out.outbox.check_overflow()?;
-        Ok(Step::Moved)
+        let step = self.work(turn);
+        self.is_at_rest = self.bolt.live.is_some()
+            && self.inbox.open_inputs() > 0
+            && self.out.outbox.is_empty()
+            && !self.context.meters.held_back.is_running();
+        step
     }
 
     fn halt(&mut self) {

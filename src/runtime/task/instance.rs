@@ -62,7 +62,8 @@ impl<C: ?Sized> Instance<C> {
     /// If it may not be restarted.
     pub(super) fn crashed(&mut self, panic: anyhow::Error, context: &Context) -> Result<()> {
         // The first panic is the one to report, should the drop panic as well.
-        let _ = guard(|| drop(self.live.take()));
+        // One that cannot be made again is kept, to hear the outcomes of its roots.
+        let _ = guard(|| drop(self.live.take_if(|_| self.factory.is_some())));
         let now = context.now();
         self.panics.retain(|&at| now.since(at) < MEMORY);
         let restarts = self.panics.len() as u32;

@@ -13,6 +13,7 @@ pub(super) use instance::{Instance, guard};
 pub(super) use spout::SpoutTask;
 pub(super) use timeout::Timeout;
 
+use super::run::Run;
 use crate::component::Context;
 use crate::link::Situation;
 use crate::tuple::Timestamp;
@@ -28,6 +29,25 @@ pub(super) trait Task: Send {
 
     /// Ends the task now, in place of any more steps.
     fn halt(&mut self);
+
+    /// A step, or the halt if the run has been halted or this step fails it. It is the one dynamic
+    /// call of a turn, and its result fits in registers.
+    fn take_turn(&mut self, turn: Turn, run: &Run) -> Step {
+        if !self.context().pulse.is_halted() {
+            match guard(|| self.step(turn)) {
+                Ok(Ok(step)) => return step,
+                Ok(Err(error)) | Err(error) => fail(run, self.context(), error),
+            }
+        }
+        std::hint::cold_path();
+        guard(|| self.halt()).unwrap_or_else(|panic| fail(run, self.context(), panic));
+        Step::Done
+    }
+}
+
+#[cold]
+pub(super) fn fail(run: &Run, task: &Context, error: anyhow::Error) {
+    run.fail(error.context(format!("{task} failed")));
 }
 
 /// What the driver allows one step.
@@ -48,14 +68,41 @@ pub(crate) enum Step {
 /// Why a task did not move, and what other than a knock will change that.
 #[derive(Clone, Copy)]
 pub(crate) struct Stall {
-    pub(crate) situation: Situation,
     pub(crate) until: Timestamp,
-    pub(crate) polled: bool,
+    /// `None` for an idle spout that must be polled.
+    situation: Option<Situation>,
+}
+
+impl Stall {
+    /// Only a knock will change anything.
+    pub(crate) const INDEFINITE: Self = Self::new(Situation::NoInput, Timestamp::MAX);
+
+    pub(crate) const fn new(situation: Situation, until: Timestamp) -> Self {
+        Self { until, situation: Some(situation) }
+    }
+
+    pub(super) fn polled(until: Timestamp) -> Self {
+        Self { until, situation: None }
+    }
+
+    pub(super) fn situation(self) -> Situation {
+        self.situation.unwrap_or(Situation::SpoutIdle)
+    }
+
+    pub(crate) fn is_polled(self) -> bool {
+        self.situation.is_none()
+    }
+
+    /// The stall of two tasks together.
+    #[inline]
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self { until: self.until.min(other.until), situation: self.situation.and(other.situation) }
+    }
 }
 
 impl Step {
     #[inline]
     fn unless_moved(moved: bool, situation: Situation, until: Timestamp) -> Self {
-        if moved { Self::Moved } else { Self::Stalled(Stall { situation, until, polled: false }) }
+        if moved { Self::Moved } else { Self::Stalled(Stall::new(situation, until)) }
     }
 }

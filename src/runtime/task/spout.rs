@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result};
 use super::pace::Pace;
 use super::{Instance, Stall, Step, Task, Timeout, Turn, guard};
 use crate::component::{AnySpout, Context, Next, Outcome, SpoutEmitter};
-use crate::link::{Inbox, Pulse, Situation};
+use crate::link::{Pulse, Situation};
 use crate::runtime::run::Run;
 use crate::tuple::Timestamp;
 
@@ -24,7 +24,6 @@ enum Supply {
 
 pub(in crate::runtime) struct SpoutTask {
     out: SpoutEmitter,
-    reports: Inbox,
     spout: Instance<dyn AnySpout>,
     context: Context,
     run: Arc<Run>,
@@ -44,7 +43,6 @@ pub(in crate::runtime) struct SpoutTask {
 impl SpoutTask {
     pub(in crate::runtime) fn new(
         spout: Instance<dyn AnySpout>,
-        reports: Inbox,
         out: SpoutEmitter,
         run: Arc<Run>,
         timeout: Option<Timeout>,
@@ -56,7 +54,6 @@ impl SpoutTask {
         Self {
             context: out.context().clone(),
             out,
-            reports,
             spout,
             run,
             pace: Pace::new(samples),
@@ -89,21 +86,13 @@ impl SpoutTask {
 
     #[inline]
     fn take_reports(&mut self) -> bool {
-        let trees = &mut self.out.trees;
-        if !(trees.expects_reports() && self.reports.poll()) {
-            return false;
-        }
-        while self.reports.poll() {
-            let segment = self.reports.segment();
-            trees.apply(segment.words, segment.heap);
-            self.reports.consume(segment.words.len(), 0);
-        }
-        self.reports.offer_room();
-        if !trees.patience.is_zero() {
+        let took = self.out.take_reports();
+        let patience = &mut self.out.trees.patience;
+        if !patience.is_zero() {
             self.patient_until =
-                self.patient_until.max(self.context.now() + std::mem::take(&mut trees.patience));
+                self.patient_until.max(self.context.now() + std::mem::take(patience));
         }
-        true
+        took
     }
 
     /// Calls `ack` and `fail`, and says whether it did.
@@ -239,6 +228,7 @@ impl SpoutTask {
     }
 
     /// Signals the end once nothing could still be replayed, and ends when each root has its outcome.
+    #[inline(never)]
     fn wind_up(&mut self) -> Result<Option<Step>> {
         let Self { out, context, .. } = self;
         let trees = &mut out.trees;
@@ -259,7 +249,7 @@ impl SpoutTask {
             self.spout.end(|spout| close(spout, active)).context("in `close`")?;
             return Ok(Some(Step::Done));
         }
-        if self.reports.has_ended() {
+        if out.reports.has_ended() {
             trees.fail_all("every bolt has finished without acking it");
             return Ok(Some(Step::Moved));
         }
@@ -291,7 +281,7 @@ impl SpoutTask {
             && !self.is_fed
             && (self.active || self.draining)
             && !trees.is_full();
-        Step::Stalled(Stall { situation, until, polled })
+        Step::Stalled(if polled { Stall::polled(until) } else { Stall::new(situation, until) })
     }
 
     #[inline]
@@ -317,6 +307,7 @@ impl Task for SpoutTask {
         self.spout.start(|spout| spout.open(&self.context))
     }
 
+    #[inline(always)]
     fn step(&mut self, turn: Turn) -> Result<Step> {
         self.out.outbox.dispatch.eager = turn.may_block;
         let mut moved = self.take_reports();

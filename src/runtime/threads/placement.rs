@@ -79,6 +79,10 @@ impl<'p> Planner<'p> {
         let Placement { cores, exclusive, blocking } = wish.placement;
         let (id, pool) = (wish.id, &self.pool);
         let core = match cores {
+            Some(cores) if *blocking && !exclusive => {
+                let core = Some(cores[executor % cores.len()]);
+                return Ok(self.add(Seat { core, named: true, ..Seat::default() }, None, id));
+            }
             Some(cores) => cores[executor % cores.len()],
             None if *exclusive => match pool.iter().find(|&&core| self.on_core(core).is_none()) {
                 Some(&core) => core,

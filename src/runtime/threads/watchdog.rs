@@ -13,6 +13,7 @@ use super::balance::Balancer;
 use super::crew::Crew;
 use super::placement::Seat;
 use super::worker::Worker;
+use crate::runtime::task::guard;
 
 const PERIOD: Duration = Duration::from_millis(20);
 /// How many looks in a row must find a call asleep, or in the same step, before it is moved.
@@ -121,7 +122,7 @@ impl Watchdog {
             }
             let elapsed = last_look.elapsed();
             let is_time = elapsed >= PERIOD;
-            if let Err(error) = self.relieve(is_time) {
+            if let Err(error) = guard(|| self.relieve(is_time)).flatten() {
                 run.fail(error);
             }
             if is_time {
@@ -136,7 +137,9 @@ impl Watchdog {
     }
 
     fn relieve(&mut self, is_time: bool) -> Result<()> {
-        self.workers.retain(|watched| !watched.worker.thread.is_finished());
+        for ended in self.workers.extract_if(.., |watched| watched.worker.thread.is_finished()) {
+            ended.worker.thread.join().map_err(|_| anyhow!("a worker thread panicked"))?;
+        }
         for index in 0..self.workers.len() {
             let watched = &mut self.workers[index];
             let trouble = watched
@@ -154,10 +157,21 @@ impl Watchdog {
         let (executor, loan, seat) =
             (&crew.executors[index], &mut self.loans[index], self.workers[worker].worker.seat());
         loan.troubled_at = Instant::now();
-        if trouble == Trouble::Asleep
-            && !executor.may_block.swap(true, Ordering::Relaxed)
-            && !std::mem::replace(&mut loan.named_in_log, true)
-        {
+        let falls_asleep =
+            trouble == Trouble::Asleep && !executor.may_block.swap(true, Ordering::Relaxed);
+        let has_company =
+            |place: &Seat| place.shared || crew.seated_at(seat).any(|other| other != index);
+        let leaves = crew.seats.get(seat).is_some_and(has_company);
+        if leaves || falls_asleep {
+            loan.calm_needed = loan.calm_needed.saturating_mul(2);
+        }
+        if leaves {
+            loan.home = seat;
+            self.workers[worker].worker.reassign(crew.reserve_seat(index));
+            crew.move_executor(index, crew.reserve_seat(index));
+            self.workers.push(Watched::new(Worker::hire(crew, seat)?));
+        }
+        if falls_asleep && !std::mem::replace(&mut loan.named_in_log, true) {
             let task = &executor.contexts[0];
             tracing::warn!(
                 topology = task.topology(),
@@ -165,23 +179,22 @@ impl Watchdog {
                 task.component()
             );
         }
-        let has_company =
-            |place: &Seat| place.shared || crew.seated_at(seat).any(|other| other != index);
-        if crew.seats.get(seat).is_some_and(has_company) {
-            (loan.home, loan.calm_needed) = (seat, loan.calm_needed.saturating_mul(2));
-            self.workers[worker].worker.reassign(crew.reserve_seat(index));
-            crew.move_executor(index, crew.reserve_seat(index));
-            self.workers.push(Watched::new(Worker::hire(crew, seat)?));
-        }
         Ok(())
     }
 
     fn end_loans(&mut self) {
         for (index, (executor, loan)) in self.crew.executors.iter().zip(&self.loans).enumerate() {
-            if executor.door().seat() == self.crew.reserve_seat(index)
-                && loan.troubled_at.elapsed() > loan.calm_needed
-            {
-                executor.may_block.store(executor.declares_blocking, Ordering::Relaxed);
+            let (reserve, calm) =
+                (self.crew.reserve_seat(index), loan.troubled_at.elapsed() > loan.calm_needed);
+            if calm && !executor.declares_blocking && executor.may_block.load(Ordering::Relaxed) {
+                executor.may_block.store(false, Ordering::Relaxed);
+            }
+            // The thread that was to keep it may have gone on to another executor just before.
+            let keeps = |watched: &Watched| {
+                watched.worker.seat() == reserve
+                    && watched.worker.stepping().is_none_or(|other| other == index)
+            };
+            if executor.door().seat() == reserve && (calm || !self.workers.iter().any(keeps)) {
                 self.crew.move_executor(index, loan.home);
             }
         }

@@ -192,7 +192,8 @@ impl Shift<'_> {
     #[cold]
     fn follow_roster(&mut self, roster: u64) {
         self.roster = Some(roster);
-        // This thread may have sent to an executor without a knock just as that was moved away.
+        // This thread may just have let go of an executor that was moved away, or have sent to
+        // one without a knock.
         self.crew.wake_all();
         self.seat = self.duty.seat.load(Ordering::Relaxed);
         self.executors.clear();
@@ -211,7 +212,8 @@ impl Shift<'_> {
     /// The most eager pause that a stalled executor asks for, and how long a sleep may last.
     fn choose_pause(&self, now: Timestamp, elapsed: Duration) -> (Pause, Option<Duration>) {
         let mut chosen = Pause::Block;
-        for &(executor, Stall { situation, until, polled }) in &self.stalls {
+        for &(executor, stall) in &self.stalls {
+            let (situation, until, polled) = (stall.situation(), stall.until, stall.is_polled());
             let strategy = &self.crew.executors[executor].waits[situation as usize];
             let pause = guard(|| strategy.pause(Idle { situation, elapsed, polled }))
                 .unwrap_or_else(|panic| {
