@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::Door;
 use crate::metrics::Count;
-use crate::tuple::{Batch, prefetch_for_write};
+use crate::tuple::{Batch, prefetch_for_read};
 
 /// As many as make a slot two cache lines.
 const INLINE_WORDS: usize = 13;
@@ -111,7 +111,7 @@ pub(crate) fn ring(
         byte_limit: 0,
         wants_room: false,
     };
-    (sender, Receiver { poller, gauge, writer: Arc::clone(from), reader: Arc::clone(to) })
+    (sender, Receiver { poller, gauge, next_slot: Arc::as_ptr(to).addr(), writer: Arc::clone(from), reader: Arc::clone(to) })
 }
 
 /// The writing end of a ring.
@@ -163,9 +163,7 @@ impl Sender {
         }
         let bytes = batch.bytes();
         self.gauge.sent.rows.add(batch.rows() as u64);
-        let mut written = std::ptr::null::<Slot>();
         let published = self.producer.try_publish(|slot| {
-            written = slot;
             let words = batch.words();
             if words.len() <= INLINE_WORDS && bytes == size_of_val(words) {
                 slot.inline_len = words.len();
@@ -181,13 +179,6 @@ impl Sender {
         self.gauge.sent.bytes.add(bytes as u64);
         if !self.reader.shares_thread_with(&self.writer) {
             self.reader.knock();
-            // Owning the next slot's line beforehand takes one crossing out of the next hop.
-            let wraps = self.gauge.sent.batches.get() & (self.gauge.slots - 1) == 0;
-            prefetch_for_write(written.wrapping_add(1).wrapping_sub(if wraps {
-                self.gauge.slots as usize
-            } else {
-                0
-            }));
         }
     }
 
@@ -206,6 +197,8 @@ impl Sender {
 pub(crate) struct Receiver {
     poller: EventPoller<Slot, SingleProducerBarrier>,
     gauge: Arc<Gauge>,
+    /// An address, for prefetching only.
+    next_slot: usize,
     writer: Arc<Door>,
     reader: Arc<Door>,
 }
@@ -213,6 +206,8 @@ pub(crate) struct Receiver {
 impl Receiver {
     #[inline]
     pub(super) fn has_batch(&self) -> bool {
+        // The slot then crosses from the writer's core along with the cursor, and not after it.
+        prefetch_for_read(std::ptr::without_provenance::<Slot>(self.next_slot));
         self.poller.has_available()
     }
 
@@ -221,16 +216,19 @@ impl Receiver {
     pub(super) fn take(&mut self, empty: &mut Batch) {
         // A guard consumes its whole range, so the range is one slot.
         let mut guard = self.poller.take(1).expect("a batch is available");
+        let (taken, slots) = (&self.gauge.taken, self.gauge.slots);
+        let batches = taken.batches.load(Ordering::Relaxed) + 1;
         for slot in &mut guard {
+            let lap = if batches & (slots - 1) == 0 { slots as usize } else { 0 };
+            self.next_slot = std::ptr::from_ref(slot).wrapping_add(1).wrapping_sub(lap).addr();
             match slot.inline_len {
                 0 => std::mem::swap(&mut **slot.batch.lock().get_or_insert_default(), empty),
                 len => empty.fill(&slot.inline[..len]),
             }
         }
         drop(guard);
-        let taken = &self.gauge.taken;
         taken.bytes.add(empty.bytes() as u64);
-        taken.batches.store(taken.batches.load(Ordering::Relaxed) + 1, Ordering::Release);
+        taken.batches.store(batches, Ordering::Release);
     }
 
     #[inline]

@@ -42,6 +42,6 @@ pub(crate) use cell::{Cell, Heap};
 pub(crate) use hash::{KeyHasher, mix, spread};
 pub(crate) use layout::{Layout, LayoutBook, Shape};
 pub(crate) use lineage::{Carried, Lineage, RootId, Roots};
-pub(crate) use prefetch::prefetch_for_write;
+pub(crate) use prefetch::prefetch_for_read;
 pub(crate) use schema::suggestion;
 pub(crate) use staging::{Packed, Staged, Staging};

@@ -6,7 +6,7 @@
 pub(super) const AHEAD_BYTES: usize = 2_048;
 
 #[inline(always)]
-pub(crate) fn prefetch_for_write<T>(address: *const T) {
+pub(super) fn prefetch_for_write<T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     // SAFETY: a prefetch never faults and changes no memory, whatever the address.
     unsafe {
@@ -16,7 +16,7 @@ pub(crate) fn prefetch_for_write<T>(address: *const T) {
 }
 
 #[inline(always)]
-pub(super) fn prefetch_for_read<T>(address: *const T) {
+pub(crate) fn prefetch_for_read<T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     // SAFETY: as above.
     unsafe {
