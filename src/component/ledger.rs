@@ -4,6 +4,8 @@
 //! into the batch, and loses it when the row is acked, in the same report that adds the row's
 //! children. Children are always in later batches, so the sum is zero only when the tree is complete.
 
+use std::hint::select_unpredictable;
+
 use crate::link::Lanes;
 use crate::tuple::{RootId, Roots, SegmentId, TaskId, Value};
 
@@ -37,9 +39,10 @@ impl Report {
 }
 
 pub(crate) struct Ledger {
-    /// Neighbouring rows often share a root, so their changes are added up before they are sent.
-    root: RootId,
-    change: u64,
+    /// Changes that have not been sent, up to and including `last`. Neighbouring rows often share
+    /// a root, and then share an entry.
+    changes: Box<[(RootId, u64); 256]>,
+    last: u8,
     /// By task id: the lane to that spout task.
     lane_of: Box<[u32]>,
 }
@@ -49,30 +52,33 @@ impl Ledger {
         let mut lane_of =
             vec![u32::MAX; lanes.iter().map(|(task, _)| task.0 as usize + 1).max().unwrap_or(0)];
         lanes.iter().for_each(|&(task, lane)| lane_of[task.0 as usize] = lane as u32);
-        Self { root: RootId::NONE, change: 0, lane_of: lane_of.into() }
+        Self { changes: Box::new([(RootId::NONE, 0); 256]), last: 0, lane_of: lane_of.into() }
     }
 
     #[inline(always)]
     pub(super) fn settle(&mut self, roots: &Roots, change: u64, lanes: &mut Lanes) {
-        if roots.id == self.root {
-            self.change = self.change.wrapping_add(change);
-        } else if roots.id.is_set() {
-            self.tell(roots, Report::Settle, change, lanes);
-        } else {
-            self.flush(lanes);
-            (self.root, self.change) = (roots.id, change);
+        if roots.id.is_set() || self.last == u8::MAX {
+            return self.tell(roots, Report::Settle, change, lanes);
         }
+        // Without a branch, since whether two rows share a root cannot be predicted.
+        let (root, sum) = self.changes[usize::from(self.last)];
+        let same = root == roots.id;
+        self.last += u8::from(!same);
+        self.changes[usize::from(self.last)] =
+            (roots.id, select_unpredictable(same, sum, 0).wrapping_add(change));
     }
 
     #[inline(always)]
     pub(super) fn flush(&mut self, lanes: &mut Lanes) {
-        let root = std::mem::take(&mut self.root);
-        if root != RootId::NONE {
-            lanes.push(
-                self.lane(root),
-                SegmentId::REPORTS,
-                [Report::Settle.word(root), self.change],
-            );
+        // The first entry is for no root, so that there is always one to compare with.
+        for &(root, change) in &self.changes[1..usize::from(std::mem::take(&mut self.last)) + 1] {
+            if root != RootId::NONE {
+                lanes.push(
+                    self.lane(root),
+                    SegmentId::REPORTS,
+                    [Report::Settle.word(root), change],
+                );
+            }
         }
     }
 

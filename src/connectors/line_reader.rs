@@ -63,8 +63,10 @@ impl LineReader {
         if !self.is_regular && !self.is_readable()? {
             return Ok(Block::Dry);
         }
-        buffer.resize(BLOCK_BYTES, 0);
-        let read = match self.file.read(buffer) {
+        // A short beginning goes in front of the read, so that the block is not copied again.
+        let carried = if self.partial.len() < BLOCK_BYTES { self.partial.len() } else { 0 };
+        buffer.resize(carried + BLOCK_BYTES, 0);
+        let read = match self.file.read(&mut buffer[carried..]) {
             Err(error)
                 if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) =>
             {
@@ -72,7 +74,9 @@ impl LineReader {
             }
             result => result?,
         };
-        buffer.truncate(read);
+        buffer.truncate(carried + read);
+        buffer[..carried].copy_from_slice(&self.partial[..carried]);
+        self.partial.truncate(self.partial.len() - carried);
         self.ended = read == 0;
         if self.skipping {
             let Some(end) = memchr::memchr(b'\n', buffer) else { return Ok(Block::Partial) };
@@ -81,7 +85,9 @@ impl LineReader {
         }
         match memchr::memrchr(b'\n', buffer) {
             Some(last) => self.whole_lines(buffer, last + 1),
-            None if self.ended && !self.partial.is_empty() => self.whole_lines(buffer, 0),
+            None if self.ended && self.partial.len() + buffer.len() > 0 => {
+                self.whole_lines(buffer, buffer.len())
+            }
             None => self.keep_partial(buffer),
         }
     }
@@ -101,9 +107,15 @@ impl LineReader {
 
     /// Completes the partial line with the first `len` bytes of `buffer`, and keeps the rest.
     fn whole_lines(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<Block> {
-        self.partial.extend_from_slice(&buffer[..len]);
-        buffer.drain(..len);
-        std::mem::swap(buffer, &mut self.partial);
+        let mut lines = std::mem::take(buffer);
+        if !self.partial.is_empty() {
+            self.partial.extend_from_slice(&lines[..len]);
+            *buffer = std::mem::replace(&mut self.partial, lines.split_off(len));
+        } else {
+            self.partial.extend_from_slice(&lines[len..]);
+            lines.truncate(len);
+            *buffer = lines;
+        }
         let first = self.next_line;
         if first == 1 {
             strip_mark(buffer)?;

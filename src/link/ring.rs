@@ -111,7 +111,16 @@ pub(crate) fn ring(
         byte_limit: 0,
         wants_room: false,
     };
-    (sender, Receiver { poller, gauge, next_slot: Arc::as_ptr(to).addr(), writer: Arc::clone(from), reader: Arc::clone(to) })
+    (
+        sender,
+        Receiver {
+            poller,
+            gauge,
+            next_slot: Arc::as_ptr(to).addr(),
+            writer: Arc::clone(from),
+            reader: Arc::clone(to),
+        },
+    )
 }
 
 /// The writing end of a ring.
@@ -171,7 +180,9 @@ impl Sender {
                 batch.clear();
             } else {
                 slot.inline_len = 0;
-                std::mem::swap(&mut **slot.batch.get_mut().get_or_insert_default(), batch);
+                let sent = &mut **slot.batch.get_mut().get_or_insert_default();
+                std::mem::swap(sent, batch);
+                batch.warm_up(sent);
             }
         });
         assert!(published.is_ok(), "sent to a full ring");

@@ -4,7 +4,7 @@
 //! a signal. So tuples of several streams, and signals, keep their order in one ring.
 
 use super::layout::Column;
-use super::prefetch::{AHEAD_BYTES, prefetch_for_write};
+use super::prefetch::{AHEAD_BYTES, prefetch_for_write, prefetch_start};
 use super::{Cell, Heap, Layout, Lineage, Packed, Shape};
 
 /// What a segment holds: a number in the sender's layout book, or one of the constants.
@@ -81,6 +81,13 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         (self.used, self.closed_rows, self.open) = (0, 0, SegmentId::NONE);
         self.heap.clear();
+    }
+
+    /// Readies this empty batch to be filled about as far as `last` was.
+    #[inline]
+    pub(crate) fn warm_up(&self, last: &Self) {
+        prefetch_start(self.words.as_ptr(), size_of_val(last.words()));
+        self.heap.warm_up(&last.heap);
     }
 
     /// Replaces the content with closed segments that need no heap.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::prefetch::{AHEAD_BYTES, prefetch_for_write};
+use super::prefetch::{AHEAD_BYTES, prefetch_for_write, prefetch_start};
 use super::value::canonical_float;
 use super::{Decimal, Kind, RootId, Timestamp, Value, ValueRef};
 
@@ -281,6 +281,11 @@ impl Heap {
             self.root_sets.clear();
             self.shared.clear();
         }
+    }
+
+    #[inline]
+    pub(super) fn warm_up(&self, last: &Self) {
+        prefetch_start(self.arena.as_ptr(), last.arena.len());
     }
 
     pub(crate) fn shared_values(&self) -> &[Value] {

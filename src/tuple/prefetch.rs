@@ -5,6 +5,14 @@
 /// How far ahead of a row its batch is fetched: about one crossing's worth of rows.
 pub(super) const AHEAD_BYTES: usize = 2_048;
 
+/// Fetches the start of a buffer that is about to be written, which no earlier row looks ahead to.
+#[inline]
+pub(super) fn prefetch_start<T>(buffer: *const T, bytes: usize) {
+    for offset in (0..bytes.min(AHEAD_BYTES)).step_by(64) {
+        prefetch_for_write(buffer.wrapping_byte_add(offset));
+    }
+}
+
 #[inline(always)]
 pub(super) fn prefetch_for_write<T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]

@@ -7,7 +7,7 @@ use super::crew::Crew;
 /// A core that is less busy than this is no bottleneck, and a move would only cost cache misses.
 const BUSY: f64 = 0.7;
 /// The least share of a core that a move must take off the busiest.
-const WORTHWHILE: f64 = 0.04;
+const WORTHWHILE: f64 = 0.015;
 
 pub(super) struct Balancer {
     /// By executor: its time at work as of the last look, and its share of a core since the one before.
