@@ -58,7 +58,9 @@ impl Lines {
 impl FileSpout {
     /// The lines of the file at `path`. If it cannot be read, the topology does not start.
     pub fn lines(path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..Self::stdin() }
+        let mut spout = Self::stdin();
+        spout.path = Some(path.into());
+        spout
     }
 
     /// The lines of standard input.
@@ -151,6 +153,17 @@ impl FileSpout {
         };
         self.block = Lines::Unchecked(buffer);
         Ok(next)
+    }
+}
+
+/// An instance that is replaced after a panic leaves the rest of its block to the next.
+impl Drop for FileSpout {
+    fn drop(&mut self) {
+        if let (Some(reader), Some(rest @ [_, ..])) =
+            (&self.reader, self.block.bytes().get(self.offset..))
+        {
+            reader.lock().handed_back.push((self.number, rest.to_vec()));
+        }
     }
 }
 

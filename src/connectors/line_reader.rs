@@ -35,6 +35,8 @@ pub(super) struct LineReader {
     /// Whether the rest of the present line is to be thrown away.
     skipping: bool,
     next_line: u64,
+    /// Whole lines that were read and not emitted, each run with its first number.
+    pub(super) handed_back: Vec<(u64, Vec<u8>)>,
     ended: bool,
 }
 
@@ -51,12 +53,17 @@ impl LineReader {
             partial: Vec::new(),
             skipping: false,
             next_line: 1,
+            handed_back: Vec::new(),
             ended: false,
         })
     }
 
     /// Reads once, and replaces the content of `buffer` with what that completes.
     pub(super) fn next_block(&mut self, buffer: &mut Vec<u8>) -> Result<Block> {
+        if let Some((first, lines)) = self.handed_back.pop() {
+            *buffer = lines;
+            return Ok(Block::Lines { first });
+        }
         if self.ended {
             return Ok(Block::End);
         }

@@ -111,3 +111,25 @@ fn a_named_pipe_holds_up_neither_the_start_nor_a_drain() {
     running.drain();
     assert!(end(running).unwrap().drained);
 }
+
+#[test]
+fn a_restart_goes_on_from_the_next_line() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "one\ntwo\nthree\n").unwrap();
+    let (path, panicked) = (file.path().to_owned(), std::sync::Arc::new(std::sync::Once::new()));
+    let panic_once = move |_: Tuple<'_>, tasks: &[TaskId], chosen: &mut Vec<TaskId>| {
+        let mut first = false;
+        panicked.call_once(|| first = true);
+        assert!(!first, "a faulty grouping");
+        chosen.extend(tasks);
+        Ok(())
+    };
+    let mut topology = Topology::new("restart");
+    topology.spout("file", move || FileSpout::lines(&path));
+    topology.outlet("lines").custom("file", panic_once);
+    let mut simulation = Simulation::new(topology, 0).unwrap();
+    assert_eq!(simulation.finish().unwrap_err().report().unwrap().metrics.total().restarts, 1);
+    let mut lines = simulation.take("lines");
+    lines.sort();
+    assert_eq!(lines, [values!["one"], values!["three"], values!["two"]]);
+}

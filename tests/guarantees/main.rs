@@ -2,6 +2,7 @@
 
 mod acking;
 mod anchors;
+mod bounds;
 mod inlets;
 mod kit;
 mod metrics;
