@@ -13,6 +13,8 @@ pub(crate) struct Door {
     /// An index into `bells`. Whoever changes it then rings the new seat's bell.
     seat: AtomicUsize,
     bells: Arc<[Bell]>,
+    /// False if the threads that can step the executor sleep only with a short timeout, or never.
+    may_sleep: bool,
     /// Roughly what a call costs behind this door, for load-aware groupings. Seldom written.
     pub(crate) call_ns: Count,
 }
@@ -21,16 +23,16 @@ impl Door {
     /// High, so that work is shared out evenly until its cost is known.
     const UNKNOWN_CALL_NS: u64 = 100_000;
 
-    pub(crate) fn new(bells: &Arc<[Bell]>, seat: usize) -> Self {
+    pub(crate) fn new(bells: &Arc<[Bell]>, seat: usize, may_sleep: bool) -> Self {
         let call_ns = Count::default();
         call_ns.set(Self::UNKNOWN_CALL_NS);
-        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells), call_ns }
+        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells), may_sleep, call_ns }
     }
 
     /// A door with a bell of its own, for a host's thread to wait at.
     pub(crate) fn for_host() -> Arc<Self> {
         let bells: Arc<[Bell]> = Arc::new([Bell::default()]);
-        Arc::new(Self::new(&bells, 0))
+        Arc::new(Self::new(&bells, 0, true))
     }
 
     /// Writes only a large change, since every writer to the executor reads this cache line.
@@ -66,7 +68,9 @@ impl Door {
     /// If this reads the seat just before a move, the new thread has yet to look at the rings.
     #[inline]
     pub(crate) fn knock(&self) {
-        fence(Ordering::SeqCst);
+        if self.may_sleep {
+            fence(Ordering::SeqCst);
+        }
         self.bell().ring_fenced();
     }
 }

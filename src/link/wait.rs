@@ -58,6 +58,12 @@ impl Pause {
 pub trait WaitStrategy: Send + Sync + 'static {
     /// What to do next. It is asked again for as long as the thread stays idle.
     fn pause(&self, idle: Idle) -> Pause;
+
+    /// Whether `pause` ever says to sleep. If no strategy of a topology does, sending needs no
+    /// memory fence. Where this says no, an answer to sleep is taken as one to yield.
+    fn may_sleep(&self) -> bool {
+        true
+    }
 }
 
 impl<F: Fn(Idle) -> Pause + Send + Sync + 'static> WaitStrategy for F {
@@ -84,6 +90,10 @@ pub enum Wait {
 }
 
 impl WaitStrategy for Wait {
+    fn may_sleep(&self) -> bool {
+        !matches!(self, Self::Spin | Self::Yield)
+    }
+
     fn pause(&self, idle: Idle) -> Pause {
         match *self {
             Self::Spin => Pause::Spin,

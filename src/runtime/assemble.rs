@@ -138,8 +138,11 @@ fn contexts(
 ) -> Vec<Context> {
     let planned = &plan.components[component];
     let seat = |executor: usize| driver.seats.map_or(0, |seats| seats[component][executor]);
+    // An executor can move to any thread, so every component's strategies count.
+    let mut strategies = plan.components.iter().flat_map(|any| &any.settings.waits);
+    let may_sleep = driver.seats.is_none() || strategies.any(|strategy| strategy.may_sleep());
     let doors: Vec<_> = (0..planned.executors)
-        .map(|executor| Arc::new(Door::new(&driver.bells, seat(executor))))
+        .map(|executor| Arc::new(Door::new(&driver.bells, seat(executor), may_sleep)))
         .collect();
     let context = |index| {
         let door = doors.get(planned.executor_of(index)).cloned().unwrap_or_else(Door::for_host);

@@ -258,7 +258,7 @@ impl Inlet {
         pushed: T,
         fill: impl FnOnce(&mut Outbox, T) -> Result<U, Refused<T>>,
     ) -> Result<U, Refused<T>> {
-        let _pushing = self.gate.pushing.lock();
+        let _pushing = self.gate.enter();
         if self.gate.is_refusing() {
             return Err(Refused::Closed(pushed));
         }

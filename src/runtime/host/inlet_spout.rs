@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use crossbeam_queue::ArrayQueue;
 use crossbeam_utils::CachePadded;
-use parking_lot::Mutex;
+use try_lock::{Locked, TryLock};
 
 use super::Completion;
 use crate::component::{Next, Spout, SpoutEmitter};
@@ -20,7 +20,7 @@ pub(super) const TRACKED: RootId = RootId(1);
 pub(in crate::runtime) struct Gate {
     /// Held by the host through each push, so a tuple is either refused or will be found in the
     /// ring. The spout takes it once, to wait for a push that began before the refusal.
-    pub(super) pushing: CachePadded<Mutex<()>>,
+    pushing: CachePadded<TryLock<()>>,
     refusing: AtomicBool,
     /// Set after the last push, where the spout can poll it without the host's cache line.
     ended: AtomicBool,
@@ -40,6 +40,17 @@ impl Gate {
         }
     }
 
+    /// Not a mutex, whose unlock would stall the host until its tuple had left the core.
+    #[inline]
+    pub(super) fn enter(&self) -> Locked<'_, ()> {
+        loop {
+            match self.pushing.try_lock_explicit(Ordering::Acquire, Ordering::Release) {
+                Some(entered) => return entered,
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn is_refusing(&self) -> bool {
         self.refusing.load(Ordering::Acquire)
@@ -54,7 +65,7 @@ impl Gate {
     /// The same, and tells the spout that its input has ended.
     pub(super) fn shut(&self) {
         self.refuse();
-        drop(self.pushing.lock());
+        drop(self.enter());
         self.ended.store(true, Ordering::Release);
     }
 

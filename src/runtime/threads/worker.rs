@@ -225,6 +225,9 @@ impl Shift<'_> {
             } else {
                 pause
             });
+            if !strategy.may_sleep() {
+                chosen = chosen.min(Pause::Yield);
+            }
             if until != Timestamp::MAX {
                 chosen = chosen.min(Pause::Park(until.since(now)));
             }
