@@ -53,7 +53,9 @@ impl Drop for Anchor {
     #[inline]
     fn drop(&mut self) {
         if self.home.is_some() {
-            self.send_home(Some("its anchor was dropped without an ack".to_owned()));
+            self.send_home(Some(
+                "its anchor was dropped without an ack, or outlived `finish`".to_owned(),
+            ));
         }
     }
 }

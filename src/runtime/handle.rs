@@ -86,6 +86,10 @@ impl Handle {
         (inlets, outlets)
     }
 
+    pub(super) fn close_inlets(&self) {
+        self.gates.iter().for_each(|gate| gate.shut());
+    }
+
     pub(crate) fn executed(&self) -> u64 {
         self.run
             .probes

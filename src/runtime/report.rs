@@ -1,6 +1,7 @@
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::run::Run;
+use super::run::{Probe, Run};
 use crate::metrics::Metrics;
 use crate::topology::Invalid;
 
@@ -20,6 +21,7 @@ pub struct Report {
     pub abandoned: u64,
     /// The first hundred records that were set aside with no bolt to read them, in words.
     pub unread: Vec<String>,
+    abandoned_at: BTreeSet<String>,
     accepts_replays: bool,
 }
 
@@ -27,12 +29,17 @@ impl Report {
     const RECORDS_SHOWN: usize = 5;
 
     pub(super) fn conclude(run: &Run) -> Result<Self, RunError> {
+        let place = |(probe, _): (&Probe, u64)| match probe.context.component() {
+            id if probe.is_outlet => format!("the outlet `{id}`, which was dropped or never taken"),
+            id => format!("`{id}`"),
+        };
         let report = Self {
             topology: run.directory.name.clone(),
             metrics: run.metrics(),
             drained: run.was_cut_short(),
             killed: run.is_halted(),
-            abandoned: run.abandoned(),
+            abandoned: run.abandoned().map(|(_, tuples)| tuples).sum(),
+            abandoned_at: run.abandoned().map(place).collect(),
             unread: run.directory.unread(),
             accepts_replays: run.accepts_replays,
         };
@@ -48,16 +55,22 @@ impl Report {
         let total = self.metrics.total();
         let failed = if self.accepts_replays { 0 } else { total.failed };
         let counted = [
-            (total.unread, "record(s) set aside that no bolt reads".to_owned()),
+            (total.unread, "record(s) set aside that no bolt reads from `DEAD_LETTERS`".to_owned()),
             (
                 failed,
                 format!(
-                    "failure(s) of a root and {} replay(s), so there may be duplicates",
-                    total.replayed
+                    "failure(s) of a root{}",
+                    if total.replayed > 0 { ", so there may be duplicates" } else { "" }
                 ),
             ),
             (total.restarts, "task restart(s), with loss of state".to_owned()),
-            (self.abandoned, "tuple(s) abandoned in rings".to_owned()),
+            (
+                self.abandoned,
+                format!(
+                    "tuple(s) abandoned at {}",
+                    Vec::from_iter(self.abandoned_at.clone()).join(", ")
+                ),
+            ),
         ];
         let counted = counted
             .into_iter()

@@ -23,6 +23,10 @@ pub(super) struct Probe {
 }
 
 impl Probe {
+    fn is_open_outlet(&self) -> bool {
+        self.is_outlet && !self.inputs.iter().any(|(_, gauge)| gauge.is_abandoned())
+    }
+
     pub(super) fn queued(&self) -> u64 {
         self.inputs.iter().map(|(_, gauge)| gauge.queued()).sum()
     }
@@ -148,15 +152,23 @@ impl Run {
         self.bell.ring();
     }
 
-    /// Tuples that were emitted and will not be executed. Meaningful once the run has ended.
-    pub(super) fn abandoned(&self) -> u64 {
-        let readable = |probe: &Probe| {
-            probe.is_outlet && !probe.inputs.iter().any(|(_, gauge)| gauge.is_abandoned())
-        };
+    /// The tasks with tuples that were emitted and will not be executed, and how many. Meaningful
+    /// once the run has ended.
+    pub(super) fn abandoned(&self) -> impl Iterator<Item = (&Probe, u64)> {
         let lost = |probe: &Probe| {
-            probe.context.meters.conflating.get() + if readable(probe) { 0 } else { probe.queued() }
+            probe.context.meters.conflating.get()
+                + if probe.is_open_outlet() { 0 } else { probe.queued() }
         };
-        self.probes.iter().map(lost).sum()
+        self.probes.iter().map(move |probe| (probe, lost(probe))).filter(|&(_, lost)| lost > 0)
+    }
+
+    /// An outlet that holds the topology back until its host reads it, and how much that has read.
+    pub(super) fn full_outlet(&self) -> Option<(&str, u64)> {
+        let is_full = |probe: &&Probe| {
+            probe.is_open_outlet() && probe.inputs.iter().any(|(_, gauge)| gauge.fill() >= 1.0)
+        };
+        let context = &self.probes.iter().find(is_full)?.context;
+        Some((context.component(), context.meters.inputs.iter().map(|read| read.get()).sum()))
     }
 
     pub(super) fn metrics(&self) -> Metrics {

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::assemble::{Assembly, Driver, assemble};
+use super::host::OutletWatch;
 use super::{Executor, Handle, Report, RunError, Stall, Step};
 use crate::clock::Clock;
 use crate::link::Bell;
@@ -48,6 +49,7 @@ impl Topology {
 }
 
 impl Stepper {
+    const OUTLET_PATIENCE: Duration = Duration::from_secs(1);
     const POLL_EVERY: Duration = Duration::from_millis(1);
 
     pub(crate) fn new(topology: Topology, clock: Clock) -> Result<Self, RunError> {
@@ -85,19 +87,30 @@ impl Stepper {
         timer.into_iter().chain(self.stall.is_polled().then_some(Self::POLL_EVERY)).min()
     }
 
-    /// Steps until the run has ended, and sleeps while nothing can move. Close the inlets or drain
-    /// first, and read an outlet that may fill between calls of `step`, until `is_finished`.
+    /// Closes the inlets and steps until the run has ended, sleeping while nothing can move.
+    ///
+    /// An outlet that stays full for a second fails the run. To read one that may fill, close the
+    /// inlets and call `step` until `is_finished`, and only then this.
     ///
     /// # Errors
     /// If it could not start, failed, or may have lost or repeated something. See [`RunError`].
     pub fn finish(mut self) -> Result<Report, RunError> {
         drop(self.take_ports());
-        let bells = Arc::clone(&self.bells);
+        self.close_inlets();
+        let (bells, run) = (Arc::clone(&self.bells), Arc::clone(&self.run));
+        let mut outlets = OutletWatch::new(Self::OUTLET_PATIENCE);
         while !self.is_finished() {
+            if let Some(outlet) = outlets.neglected(&run) {
+                self.fail(anyhow::anyhow!(
+                    "`finish` cannot end while the outlet `{outlet}` is full; read it between steps"
+                ));
+            }
             if !self.step() {
                 let armed = bells[0].arm();
                 if !self.step() {
-                    armed.wait(self.next_step_in());
+                    armed.wait(
+                        self.next_step_in().into_iter().chain([Self::OUTLET_PATIENCE / 4]).min(),
+                    );
                 }
             }
         }

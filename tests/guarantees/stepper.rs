@@ -93,3 +93,18 @@ fn dropping_it_fails_what_was_pushed_and_refuses_more() {
     assert_eq!(inlet.try_completion(), Some(Completion::Failed(3)));
     assert_eq!(inlet.push((2,)).unwrap_err().into_inner(), Some((2,)));
 }
+
+#[test]
+fn finish_closes_an_open_inlet_and_names_a_full_outlet() {
+    let mut topology = Topology::new("forgetful");
+    topology.inlet("in").outputs(["n"]).ring_slots(2);
+    topology.outlet("out").global("in");
+    let mut stepper = topology.stepper().unwrap();
+    let (mut inlet, _unread) = (stepper.inlet("in").unwrap(), stepper.outlet("out").unwrap());
+    for n in 0..4 {
+        inlet.push((n,)).unwrap();
+        while stepper.step() {}
+    }
+    assert_says(stepper.finish().unwrap_err(), "the outlet `out` is full");
+    assert!(matches!(inlet.push((4,)), Err(eyewall::Refused::Closed(_))));
+}

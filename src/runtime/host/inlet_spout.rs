@@ -63,7 +63,7 @@ impl Gate {
     }
 
     /// The same, and tells the spout that its input has ended.
-    pub(super) fn shut(&self) {
+    pub(in crate::runtime) fn shut(&self) {
         self.refuse();
         drop(self.enter());
         self.ended.store(true, Ordering::Release);

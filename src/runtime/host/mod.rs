@@ -3,6 +3,7 @@
 mod inlet;
 mod inlet_spout;
 mod outlet;
+mod outlet_watch;
 
 use anyhow::{Result, anyhow};
 
@@ -11,6 +12,7 @@ pub use outlet::Outlet;
 
 pub(super) use inlet::inlet;
 pub(super) use inlet_spout::Gate;
+pub(super) use outlet_watch::OutletWatch;
 
 /// The inlets and outlets that the host has not taken yet.
 #[derive(Default)]

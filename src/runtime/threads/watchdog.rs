@@ -13,6 +13,7 @@ use super::balance::Balancer;
 use super::crew::Crew;
 use super::placement::Seat;
 use super::worker::Worker;
+use crate::runtime::host::OutletWatch;
 use crate::runtime::task::guard;
 
 const PERIOD: Duration = Duration::from_millis(20);
@@ -21,6 +22,7 @@ const LOOKS_ASLEEP: u32 = 2;
 const LOOKS_STUCK: u32 = 5;
 /// Doubles with each loan, so that an executor that keeps blocking soon stays where it is.
 const FIRST_CALM: Duration = Duration::from_secs(1);
+const OUTLET_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a halted run waits for calls that are under way.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -112,6 +114,7 @@ impl Watchdog {
         let run = Arc::clone(&self.crew.run);
         let mut last_look = Instant::now();
         let mut halted_at = None;
+        let mut outlets = OutletWatch::new(OUTLET_PATIENCE);
         loop {
             let armed = run.bell.arm();
             if run.is_finished() {
@@ -128,6 +131,15 @@ impl Watchdog {
             if is_time {
                 last_look = Instant::now();
                 self.end_loans();
+                if let Some(outlet) = outlets.neglected(&run) {
+                    let topology = &run.directory.name;
+                    let _ = guard(|| {
+                        tracing::warn!(
+                            topology,
+                            "the outlet `{outlet}` is full and unread, which holds the topology back"
+                        )
+                    });
+                }
                 self.balancer.balance(&self.crew, elapsed);
             }
             armed.wait(Some(PERIOD.saturating_sub(last_look.elapsed())));
