@@ -1,5 +1,7 @@
 //! The state with which one task applies one grouping that picks a single task.
 
+use std::hint::select_unpredictable;
+
 use crate::tuple::{KeyHasher, Packed, mix, spread};
 
 #[repr(u8)]
@@ -66,8 +68,8 @@ impl Router {
 fn less_used_of_two(hash: u64, sent: &mut [u64]) -> usize {
     let first = spread(hash, sent.len());
     let further = first + 1 + spread(mix(hash), sent.len() - 1);
-    let second = if further < sent.len() { further } else { further - sent.len() };
-    let task = if sent[second] < sent[first] { second } else { first };
+    let second = select_unpredictable(further < sent.len(), further, further.wrapping_sub(sent.len()));
+    let task = select_unpredictable(sent[second] < sent[first], second, first);
     sent[task] += 1;
     task
 }
@@ -90,7 +92,7 @@ pub(crate) struct Run {
 impl Run {
     const LONGEST: u64 = 256;
     /// How much sooner another core must get to a tuple for the crossing to be worth it.
-    const CROSSING_NS: u64 = 200_000;
+    const CROSSING_NS: u64 = 50_000;
 
     /// Looking reads a cache line of every task, so runs grow with the queues. That keeps it rare
     /// under load, and keeps a slow task from being sent more than a little too much.
