@@ -68,7 +68,8 @@ impl Router {
 fn less_used_of_two(hash: u64, sent: &mut [u64]) -> usize {
     let first = spread(hash, sent.len());
     let further = first + 1 + spread(mix(hash), sent.len() - 1);
-    let second = select_unpredictable(further < sent.len(), further, further.wrapping_sub(sent.len()));
+    let second =
+        select_unpredictable(further < sent.len(), further, further.wrapping_sub(sent.len()));
     let task = select_unpredictable(sent[second] < sent[first], second, first);
     sent[task] += 1;
     task

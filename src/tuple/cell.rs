@@ -34,30 +34,30 @@ const LENT_BYTES: u8 = INDIRECT + 3;
 /// An index into the heap's shared values.
 const SHARED: u8 = INDIRECT + 4;
 
-/// One value in two words.
+/// One value in two words. As two fields it passes in registers, where an array would not.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Cell([u64; 2]);
+#[repr(C)]
+pub struct Cell(u64, u64);
 
 impl Cell {
     pub(super) const NULL: Self = Self::tagged(NULL, 0, 0);
 
     #[inline(always)]
     const fn tagged(tag: u8, first: u64, second: u64) -> Self {
-        Self([first, second | (tag as u64) << 56])
+        Self(first, second | (tag as u64) << 56)
     }
 
     /// A cell of one of the kinds that fit in a word, from that word.
     #[inline(always)]
     pub(super) fn narrow(kind: Kind, word: u64) -> Self {
-        let tag = match kind {
-            Kind::Bool => BOOL,
-            Kind::Int => INT,
-            Kind::Float => FLOAT,
-            Kind::Timestamp => TIMESTAMP,
-            _ => NULL,
+        // A table, since a `match` on a kind that is not constant becomes an indirect jump.
+        const TAGS: [u8; 16] = {
+            let mut tags = [NULL; 16];
+            (tags[Kind::Bool as usize], tags[Kind::Int as usize]) = (BOOL, INT);
+            (tags[Kind::Float as usize], tags[Kind::Timestamp as usize]) = (FLOAT, TIMESTAMP);
+            tags
         };
-        Self::tagged(tag, word, 0)
+        Self::tagged(TAGS[kind as usize], word, 0)
     }
 
     #[inline]
@@ -125,29 +125,29 @@ impl Cell {
     /// Views two words of a row, which must have been written from a cell, as that cell.
     #[inline(always)]
     pub(super) fn at(words: &[u64; 2]) -> &Self {
-        // SAFETY: `Cell` is a transparent wrapper of `[u64; 2]`.
+        // SAFETY: `Cell` has the layout of `[u64; 2]`.
         unsafe { &*std::ptr::from_ref(words).cast::<Self>() }
     }
 
     /// Views cells as the words of a row.
     pub(super) fn as_words(cells: &[Self]) -> &[u64] {
-        // SAFETY: `Cell` is a transparent wrapper of `[u64; 2]`, so the slice is twice as many words.
+        // SAFETY: `Cell` has the layout of `[u64; 2]`, so the slice is twice as many words.
         unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len() * 2) }
     }
 
     #[inline(always)]
     pub(super) fn words(self) -> [u64; 2] {
-        self.0
+        [self.0, self.1]
     }
 
     #[inline(always)]
     fn tag(self) -> u8 {
-        (self.0[1] >> 56) as u8
+        (self.1 >> 56) as u8
     }
 
     #[inline(always)]
     fn len(self) -> usize {
-        (self.0[1] << 8 >> 8) as usize
+        (self.1 << 8 >> 8) as usize
     }
 
     #[inline(always)]
@@ -158,13 +158,13 @@ impl Cell {
     /// Whether the cell holds a value of `kind`, which is one that fits in a word.
     #[inline(always)]
     pub(super) fn is_narrow(self, kind: Kind) -> bool {
-        self.0[1] == Self::narrow(kind, 0).0[1]
+        self.1 == Self::narrow(kind, 0).1
     }
 
     /// Whether the cell is inline, and of a kind whose equal values always have equal bits.
     #[inline(always)]
     pub(super) fn is_canonical(self) -> bool {
-        self.0[1] < u64::from(FLOAT) << 56
+        self.1 < u64::from(FLOAT) << 56
     }
 
     /// The form in which equal inline values have equal bits.
@@ -172,9 +172,7 @@ impl Cell {
     pub(super) fn canonical(self) -> Self {
         match self.tag() {
             ..FLOAT => self,
-            FLOAT => {
-                Self::narrow(Kind::Float, canonical_float(f64::from_bits(self.0[0])).to_bits())
-            }
+            FLOAT => Self::narrow(Kind::Float, canonical_float(f64::from_bits(self.0)).to_bits()),
             DECIMAL => self.normalized(),
             _ => self,
         }
@@ -187,7 +185,7 @@ impl Cell {
 
     #[inline]
     fn to_decimal(self) -> Decimal {
-        let [low, high] = self.0;
+        let Self(low, high) = self;
         let (negative, scale) = (high >> 40 & 1 == 1, (high >> 32) as u8);
         Decimal::from_parts(low as u32, (low >> 32) as u32, high as u32, negative, scale.into())
     }
@@ -206,17 +204,17 @@ impl Cell {
 
     #[inline(always)]
     fn head(&self, len: u8) -> &[u8] {
-        &bytemuck::bytes_of(&self.0)[..len.into()]
+        &bytemuck::cast_slice(Self::as_words(std::slice::from_ref(self)))[..len.into()]
     }
 
     #[inline(always)]
     fn in_arena(self, heap: &Heap) -> &[u8] {
-        &heap.arena[self.0[0] as usize..][..self.len()]
+        &heap.arena[self.0 as usize..][..self.len()]
     }
 
     #[inline]
     fn loan(&self) -> &[u8] {
-        let start = std::ptr::with_exposed_provenance(self.0[0] as usize);
+        let start = std::ptr::with_exposed_provenance(self.0 as usize);
         // SAFETY: lent cells exist only inside a `Staged` row, whose lifetime is within the borrow
         // that they point at. `Heap::adopt` replaces them before they are stored.
         unsafe { std::slice::from_raw_parts(start, self.len()) }
@@ -225,7 +223,7 @@ impl Cell {
     /// The value that a shared cell refers to.
     #[inline]
     pub(super) fn shared(self, heap: &Heap) -> Option<&Value> {
-        (self.tag() == SHARED).then(|| &heap.shared[self.0[0] as usize])
+        (self.tag() == SHARED).then(|| &heap.shared[self.0 as usize])
     }
 
     /// The value, given the heap that the cell was made with.
@@ -234,7 +232,7 @@ impl Cell {
         if let Some(text) = self.plain_text(heap) {
             return ValueRef::Text(text);
         }
-        let word = self.0[0];
+        let word = self.0;
         match self.tag() {
             NULL => ValueRef::Null,
             tag @ SHORT_BYTES..NULL => ValueRef::Bytes(self.head(tag - SHORT_BYTES)),
@@ -318,26 +316,16 @@ impl Heap {
     /// Makes `cell`, which belongs with the heap `from`, belong with this one.
     #[inline(always)]
     pub(super) fn adopt(&mut self, cell: Cell, from: &Heap) -> Cell {
-        if cell.is_inline() {
-            return cell;
-        }
-        // In and out as two words, which stay in registers.
-        let (first, second) = self.adopt_payload(cell.0[0], cell.0[1], from);
-        Cell([first, second])
+        if cell.is_inline() { cell } else { self.copy_in(cell, from) }
     }
 
     #[inline(never)]
-    fn adopt_payload(&mut self, first: u64, second: u64, from: &Heap) -> (u64, u64) {
-        self.copy_in(Cell([first, second]), from).0.into()
-    }
-
-    #[inline(always)]
     fn copy_in(&mut self, cell: Cell, from: &Heap) -> Cell {
         let (tag, bytes) = match cell.tag() {
             LENT_TEXT => (ARENA_TEXT, cell.loan()),
             LENT_BYTES => (ARENA_BYTES, cell.loan()),
             tag @ (ARENA_TEXT | ARENA_BYTES) => (tag, cell.in_arena(from)),
-            _ => return self.share(from.shared[cell.0[0] as usize].clone()),
+            _ => return self.share(from.shared[cell.0 as usize].clone()),
         };
         let offset = self.arena.len();
         prefetch_for_write(self.arena.as_ptr().wrapping_add(offset + AHEAD_BYTES));

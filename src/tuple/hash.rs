@@ -94,12 +94,7 @@ impl KeyHasher {
 
 #[inline(always)]
 fn hash_cell(cell: Cell, heap: &Heap, seed: u64) -> Option<u64> {
-    if cell.is_inline() {
-        Some(hash_inline(cell, seed))
-    } else {
-        let [first, second] = cell.words();
-        hash_indirect(first, second, heap, seed)
-    }
+    if cell.is_inline() { Some(hash_inline(cell, seed)) } else { hash_indirect(cell, heap, seed) }
 }
 
 #[inline(always)]
@@ -109,8 +104,8 @@ fn hash_inline(cell: Cell, seed: u64) -> u64 {
 }
 
 #[inline(never)]
-fn hash_indirect(first: u64, second: u64, heap: &Heap, seed: u64) -> Option<u64> {
-    hash_value(Cell::at(&[first, second]).value(heap), seed)
+fn hash_indirect(cell: Cell, heap: &Heap, seed: u64) -> Option<u64> {
+    hash_value(cell.value(heap), seed)
 }
 
 fn hash_value(value: ValueRef<'_>, seed: u64) -> Option<u64> {

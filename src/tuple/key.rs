@@ -190,10 +190,7 @@ impl<V> KeyMap<V> {
                 let (hash, state) = (hash_short(&self.state, cell), &self.state);
                 match self.short.find_entry(hash, |entry| entry.0 == cell) {
                     Ok(found) => &mut found.into_mut().1,
-                    Err(absent) => {
-                        let [low, high] = cell.words();
-                        insert_short(absent.into_table(), state, low, high, first())
-                    }
+                    Err(absent) => insert_short(absent.into_table(), state, cell, first()),
                 }
             }
             Form::Long(long) => self.long_entry(long, first),
@@ -288,11 +285,9 @@ impl<V> KeyMap<V> {
 fn insert_short<'t, V>(
     table: &'t mut HashTable<(Cell, V)>,
     state: &RandomState,
-    low: u64,
-    high: u64,
+    cell: Cell,
     value: V,
 ) -> &'t mut V {
-    let cell = *Cell::at(&[low, high]);
     let rehash = |entry: &(Cell, V)| hash_short(state, entry.0);
     &mut table.insert_unique(hash_short(state, cell), (cell, value), rehash).into_mut().1
 }
