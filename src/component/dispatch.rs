@@ -6,10 +6,10 @@ use anyhow::{Context as _, Error, Result, anyhow, bail, ensure};
 
 use super::{Choice, Context, OutStream, Shed, SpecialRoute, Target};
 use crate::grouping::{Load, Router};
-use crate::link::Lanes;
+use crate::link::{Lane, Lanes};
 use crate::tuple::{
-    Carried, DEAD_LETTERS, DEFAULT_STREAM, Layout, LayoutBook, Lineage, Packed, Roots, Schema,
-    SegmentId, Shape, TaskId, suggestion,
+    Batch, Carried, DEAD_LETTERS, DEFAULT_STREAM, Layout, LayoutBook, Lineage, Packed, Roots,
+    Schema, SegmentId, Shape, TaskId, suggestion,
 };
 
 /// Everything that an emit touches besides its stream and its row.
@@ -29,7 +29,7 @@ pub(crate) struct Dispatch {
     pub(super) conflating: usize,
     pub(super) random: fastrand::Rng,
     chosen: Vec<TaskId>,
-    debug: bool,
+    pub(super) debug: bool,
     /// Send after every emit, because the component may block before it returns.
     pub(crate) eager: bool,
 }
@@ -77,6 +77,26 @@ impl Dispatch {
             "`{}` emitted on the undeclared stream `{stream}`{hint}",
             self.context.component()
         ));
+    }
+
+    /// What an express write needs: a lane's batch, the size at which it is full, and a function
+    /// that writes the lineage, adds the row's weight and counts the words.
+    #[inline(always)]
+    pub(super) fn express_lane(
+        &mut self,
+        index: usize,
+    ) -> (&mut Batch, usize, impl FnOnce(&mut [u64; Lineage::MOST_WORDS]) -> Option<usize>) {
+        let Self { lanes, carried, lineage, weight, .. } = self;
+        let Lane { batch, weight: row_weight, .. } = &mut lanes.lanes[index];
+        let write_lineage = |trailer: &mut _| {
+            if *carried == Carried::NOTHING {
+                return Some(0);
+            }
+            let words = lineage.store_simple(*carried, trailer)?;
+            *weight = weight.wrapping_add(*row_weight);
+            Some(words)
+        };
+        (batch, lanes.limits.batch_bytes, write_lineage)
     }
 
     /// The index of the task that `router` chooses, among those whose lanes begin at `first_lane`.

@@ -71,7 +71,7 @@ impl Emitter {
     /// Emits `row` on the default stream, anchored to the tuple in hand.
     #[inline(always)]
     pub fn emit(&mut self, row: impl Row) {
-        self.outbox.emit(Target::default(), row, |_| {});
+        self.outbox.emit(Target::default(), row);
     }
 
     /// Begins an emit on a named stream.
@@ -314,8 +314,8 @@ impl Emit<'_> {
     pub fn emit(self, row: impl Row) {
         let Self { out, target, lineage } = self;
         match lineage {
-            None => out.outbox.emit(target, row, |_| {}),
-            Some(lineage) => out.with_lineage(lineage, |outbox| outbox.emit(target, row, |_| {})),
+            None => out.outbox.emit(target, row),
+            Some(lineage) => out.with_lineage(lineage, |outbox| outbox.emit(target, row)),
         }
     }
 }

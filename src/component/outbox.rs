@@ -14,7 +14,7 @@ use super::{Context, OutStream};
 use crate::link::Lanes;
 use crate::tuple::{
     Carried, DEAD_LETTERS, KeyHasher, LayoutBook, Map, Origin, Packed, Row, SegmentId, Shape,
-    Staged, Staging, TaskId, Value, spread,
+    Staged, Staging, TaskId, Tuple, Value, spread,
 };
 
 /// Where an emit goes.
@@ -70,13 +70,60 @@ impl Outbox {
     pub(crate) fn carry(&mut self, parts: Carried) {
         if !self.dispatch.carried.has(parts) {
             self.dispatch.carried = self.dispatch.carried.and(parts);
-            self.streams.iter_mut().for_each(|stream| stream.express = Shape::NONE);
+            self.streams.iter_mut().for_each(OutStream::forget_short_cuts);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn emit(&mut self, target: Target, row: impl Row) {
+        match row.as_whole_tuple() {
+            Some(tuple) => self.forward(target, tuple),
+            None => self.emit_and_keep(target, row, |_| {}),
+        }
+    }
+
+    /// Sends a tuple on, by copying it as it is stored if the stream has seen its layout before.
+    #[inline]
+    fn forward(&mut self, target: Target, tuple: Tuple<'_>) {
+        let Self { streams, staging, dispatch, .. } = self;
+        if let Some(stream) = streams.get_mut(target.stream).filter(|_| target.direct.is_none())
+            && stream.forwards.as_deref().is_some_and(|known| std::ptr::eq(known, tuple.layout()))
+            && let Some(span) = stream.only_span
+            && let Some(task) = KeyHasher::hash_stored_field(tuple, span.key)
+                .map(|hash| spread(hash, span.tasks.get()))
+                .or_else(|| stream.routes[0].router.pick_quickly(span.tasks.get()))
+        {
+            stream.emitted += 1;
+            let index = span.first_lane as usize + task;
+            let (batch, full_bytes, write_lineage) = dispatch.express_lane(index);
+            if !batch.try_copy(stream.segment, tuple, full_bytes, write_lineage)
+                && let Some(layout) = &stream.layout
+            {
+                dispatch.write(index, stream.segment, layout, staging.stage(tuple).packed());
+                staging.release();
+            }
+        } else {
+            self.forward_slowly(target, tuple);
+        }
+    }
+
+    #[inline(never)]
+    fn forward_slowly(&mut self, target: Target, tuple: Tuple<'_>) {
+        self.emit_and_keep(target, tuple, |_| {});
+        let checked = self.dispatch.fault.is_none() && !self.dispatch.debug;
+        if let Some(stream) = self.streams.get_mut(target.stream).filter(|_| checked) {
+            stream.expedite_tuples_of(tuple.layout());
         }
     }
 
     /// Emits `row`, and first shows it to `keep`.
     #[inline(always)]
-    pub(crate) fn emit<R: Row>(&mut self, target: Target, row: R, keep: impl FnOnce(Packed<'_>)) {
+    pub(super) fn emit_and_keep<R: Row>(
+        &mut self,
+        target: Target,
+        row: R,
+        keep: impl FnOnce(Packed<'_>),
+    ) {
         let Self { streams, staging, dispatch, .. } = self;
         let staged = staging.stage(row);
         let row = staged.packed();
@@ -119,7 +166,6 @@ impl Outbox {
             return self.emit(
                 Target { stream, direct: None },
                 (cause, context.component(), origin, values),
-                |_| {},
             );
         }
         context.meters.unread.add(1);
@@ -230,23 +276,8 @@ fn send<R: Row>(
             }
         }
     };
-    let Dispatch { lanes, carried, lineage, weight, .. } = dispatch;
-    let lane = &mut lanes.lanes[first_lane + task];
-    let write_lineage = |trailer: &mut _| {
-        if *carried == Carried::NOTHING {
-            return Some(0);
-        }
-        let words = lineage.store_simple(*carried, trailer)?;
-        *weight = weight.wrapping_add(lane.weight);
-        Some(words)
-    };
-    if !lane.batch.try_append(
-        stream.segment,
-        R::SHAPE,
-        row,
-        lanes.limits.batch_bytes,
-        write_lineage,
-    ) {
+    let (batch, full_bytes, write_lineage) = dispatch.express_lane(first_lane + task);
+    if !batch.try_append(stream.segment, R::SHAPE, row, full_bytes, write_lineage) {
         cold_path();
         if let Some(layout) = &stream.layout {
             dispatch.write(first_lane + task, stream.segment, layout, staged.spill().packed());

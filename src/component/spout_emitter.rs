@@ -40,7 +40,7 @@ impl SpoutEmitter {
     /// Emits `row` on the default stream, untracked.
     #[inline(always)]
     pub fn emit(&mut self, row: impl Row) {
-        self.outbox.emit(Target::default(), row, |_| {});
+        self.outbox.emit(Target::default(), row);
     }
 
     /// Begins an emit that the engine keeps a copy of, and replays with back-off if its tree fails.
@@ -148,7 +148,7 @@ impl SpoutEmitter {
         let Some(slot) = self.trees.take_replay(now) else { return false };
         let kept = self.trees.slots[slot as usize].kept.expect("only a kept tuple awaits a replay");
         self.pick_up(Some(slot), kept.origin);
-        self.outbox.emit(kept.target, self.trees.copies.row(kept), |_| {});
+        self.outbox.emit(kept.target, self.trees.copies.row(kept));
         self.put_down();
         true
     }
@@ -238,7 +238,7 @@ impl SpoutEmit<'_> {
         let slot = (reliable || id.is_some()).then(|| out.trees.plant(id));
         out.pick_up(slot, origin);
         let trees = &mut out.trees;
-        out.outbox.emit(target, row, |row| {
+        out.outbox.emit_and_keep(target, row, |row| {
             if let Some(slot) = slot.filter(|_| reliable) {
                 trees.keep(slot, row, target, origin);
             }

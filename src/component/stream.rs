@@ -77,6 +77,8 @@ pub(crate) struct OutStream {
     pub(super) only_span: Option<Span>,
     pub(super) routes: Box<[Route]>,
     pub(super) segment: SegmentId,
+    /// Tuples of this layout can be sent on as they are stored, by the only route.
+    pub(super) forwards: Option<Arc<Layout>>,
     /// Learned from the first row.
     pub(super) layout: Option<Arc<Layout>>,
     /// For showing a row as a tuple before it is stored.
@@ -103,6 +105,7 @@ impl OutStream {
             only_span: routes.first().map(Route::span).filter(|_| routes.len() == 1),
             routes: routes.into(),
             segment: SegmentId::NONE,
+            forwards: None,
             layout: None,
             unstored: Layout::tagged(schema, task),
             special,
@@ -152,7 +155,8 @@ impl OutStream {
         {
             let layout =
                 Layout::widened(&self.unstored, self.layout.as_deref(), row, shape, carried);
-            (self.segment, self.express) = (book.register(&layout), Shape::NONE);
+            self.segment = book.register(&layout);
+            self.forget_short_cuts();
             self.layout = Some(layout);
         }
         Ok(())
@@ -161,10 +165,28 @@ impl OutStream {
     /// Lets later rows of `shape` skip the checks, if that is safe.
     #[inline]
     pub(super) fn expedite(&mut self, shape: Shape) {
-        let plain = self.special.is_empty() && !self.direct;
-        if plain && self.layout.as_ref().is_some_and(|layout| layout.matches(shape)) {
+        if self.is_plain() && self.layout.as_ref().is_some_and(|layout| layout.matches(shape)) {
             self.express = shape;
         }
+    }
+
+    /// Lets later tuples of `source` skip the checks, if that is safe.
+    pub(super) fn expedite_tuples_of(&mut self, source: &Layout) {
+        let known = self.forwards.as_deref().is_some_and(|known| std::ptr::eq(known, source));
+        if !known
+            && self.is_plain()
+            && self.layout.as_ref().is_some_and(|layout| layout.accepts_rows_of(source))
+        {
+            self.forwards = Some(source.to_shared());
+        }
+    }
+
+    pub(super) fn forget_short_cuts(&mut self) {
+        (self.express, self.forwards) = (Shape::NONE, None);
+    }
+
+    fn is_plain(&self) -> bool {
+        self.special.is_empty() && !self.direct
     }
 
     fn check(&self, row: Packed<'_>) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use super::layout::Column;
 use super::prefetch::{AHEAD_BYTES, prefetch_for_write, prefetch_start};
-use super::{Cell, Heap, Layout, Lineage, Packed, Shape};
+use super::{Cell, Heap, Layout, Lineage, Packed, Shape, Tuple};
 
 /// What a segment holds: a number in the sender's layout book, or one of the constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,7 +170,46 @@ impl Batch {
     ) -> bool {
         let words_of = |index| if shape.narrow(index).is_some() { 1 } else { 2 };
         let width: usize = (0..row.len()).map(words_of).sum();
-        if self.open != id || width == 0 || !row.is_inline() && self.bytes() >= full_bytes {
+        if !row.is_inline() && self.bytes() >= full_bytes {
+            return false;
+        }
+        self.try_write(id, width, write_lineage, |fields, heap| {
+            let mut at = 0;
+            for (index, &cell) in row.cells.iter().enumerate() {
+                let words = words_of(index);
+                fields[at..at + words]
+                    .copy_from_slice(&heap.adopt(cell, row.heap).words()[..words]);
+                at += words;
+            }
+        })
+    }
+
+    /// As [`try_append`](Self::try_append), for a tuple whose layout has the segment's columns.
+    #[inline(always)]
+    pub(crate) fn try_copy(
+        &mut self,
+        id: SegmentId,
+        tuple: Tuple<'_>,
+        full_bytes: usize,
+        write_lineage: impl FnOnce(&mut [u64; Lineage::MOST_WORDS]) -> Option<usize>,
+    ) -> bool {
+        let layout = tuple.layout();
+        self.bytes() < full_bytes
+            && self.try_write(id, layout.width, write_lineage, |fields, heap| {
+                let cells = (0..).map_while(|index| tuple.stored_cell(index));
+                write_fields(fields, layout, cells, tuple.heap(), heap);
+            })
+    }
+
+    #[inline(always)]
+    fn try_write(
+        &mut self,
+        id: SegmentId,
+        width: usize,
+        write_lineage: impl FnOnce(&mut [u64; Lineage::MOST_WORDS]) -> Option<usize>,
+        write_fields: impl FnOnce(&mut [u64], &mut Heap),
+    ) -> bool {
+        if self.open != id || width == 0 {
             return false;
         }
         // The cast shows the compiler that the sum cannot overflow.
@@ -180,13 +219,7 @@ impl Batch {
         };
         let (fields, trailer) = free.split_last_chunk_mut().expect("room for the lineage");
         prefetch_for_write(fields.as_ptr().wrapping_byte_add(AHEAD_BYTES));
-        let mut at = 0;
-        for (index, &cell) in row.cells.iter().enumerate() {
-            let words = words_of(index);
-            fields[at..at + words]
-                .copy_from_slice(&self.heap.adopt(cell, row.heap).words()[..words]);
-            at += words;
-        }
+        write_fields(fields, &mut self.heap);
         write_lineage(trailer).map(|words| self.used = used + width + words).is_some()
     }
 
@@ -196,16 +229,27 @@ impl Batch {
         let free = &mut self.words[self.used..][..layout.width + Lineage::MOST_WORDS];
         let (fields, trailer) = free.split_last_chunk_mut().expect("room for the lineage");
         prefetch_for_write(fields.as_ptr().wrapping_byte_add(AHEAD_BYTES));
-        for (column, &cell) in layout.columns.iter().zip(row.cells) {
-            let at = column.offset as usize;
-            if column.form == Column::TAGGED {
-                fields[at..at + 2].copy_from_slice(&self.heap.adopt(cell, row.heap).words());
-            } else {
-                fields[at] = cell.words()[0];
-            }
-        }
+        write_fields(fields, layout, row.cells.iter().copied(), row.heap, &mut self.heap);
         lineage.store(layout.carried, lineage.roots.store(&mut self.heap), trailer);
         self.used += layout.stride;
+    }
+}
+
+#[inline(always)]
+fn write_fields(
+    fields: &mut [u64],
+    layout: &Layout,
+    cells: impl Iterator<Item = Cell>,
+    from: &Heap,
+    to: &mut Heap,
+) {
+    for (column, cell) in layout.columns.iter().zip(cells) {
+        let at = column.offset as usize;
+        if column.form == Column::TAGGED {
+            fields[at..at + 2].copy_from_slice(&to.adopt(cell, from).words());
+        } else {
+            fields[at] = cell.words()[0];
+        }
     }
 }
 

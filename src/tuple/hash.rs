@@ -3,7 +3,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Cell, Heap, Packed, Shape, ValueRef};
+use super::{Cell, Heap, Packed, Shape, Tuple, ValueRef};
 
 /// Digits of pi. The top byte of `HIGH_SALT` is no cell's tag, so neither factor can be zeroed by it.
 const LOW_SALT: u64 = 0x243f_6a88_85a3_08d3;
@@ -68,10 +68,16 @@ impl KeyHasher {
         // Not by indexing, which would put the cells in memory.
         for (index, &cell) in row.cells.iter().enumerate() {
             if index == position && cell.is_canonical() {
-                return Some(hash_inline(cell, const { seed(0) }).wrapping_mul(GOLDEN_RATIO));
+                return Some(hash_only(cell));
             }
         }
         None
+    }
+
+    /// As [`hash_field`](Self::hash_field), for a tuple that is stored.
+    #[inline(always)]
+    pub(crate) fn hash_stored_field(tuple: Tuple<'_>, position: usize) -> Option<u64> {
+        tuple.stored_cell(position).filter(|cell| cell.is_canonical()).map(hash_only)
     }
 
     /// `None` if the key holds an object, which has no lasting identity.
@@ -90,6 +96,11 @@ impl KeyHasher {
         }
         Some(hash.wrapping_mul(GOLDEN_RATIO))
     }
+}
+
+#[inline(always)]
+fn hash_only(cell: Cell) -> u64 {
+    hash_inline(cell, const { seed(0) }).wrapping_mul(GOLDEN_RATIO)
 }
 
 #[inline(always)]

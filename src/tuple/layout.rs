@@ -128,7 +128,7 @@ impl Layout {
         })
     }
 
-    pub(super) fn to_shared(&self) -> Arc<Self> {
+    pub(crate) fn to_shared(&self) -> Arc<Self> {
         self.this.upgrade().expect("a layout lives in an `Arc`")
     }
 
@@ -173,6 +173,17 @@ impl Layout {
                 let kind = shape.field(index) & !Shape::NULLABLE;
                 column.form == shape.narrow(index).unwrap_or(Column::TAGGED)
                     && field.kind.is_none_or(|declared| declared as u64 == kind)
+            })
+    }
+
+    /// Whether every row of `source` fits this layout and its types as it is stored.
+    pub(crate) fn accepts_rows_of(&self, source: &Self) -> bool {
+        let mut fields = self.schema.fields().iter().zip(source.schema.fields()).zip(&self.columns);
+        self.columns == source.columns
+            && fields.all(|((ours, theirs), column)| {
+                ours.kind.is_none()
+                    || ours.kind == theirs.kind
+                    || column.form != Column::TAGGED && ours.kind == Some(column.form)
             })
     }
 

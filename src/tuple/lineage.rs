@@ -168,7 +168,7 @@ impl Carried {
 
 impl Lineage {
     /// The most words that a lineage takes.
-    pub(super) const MOST_WORDS: usize = 2;
+    pub(crate) const MOST_WORDS: usize = 2;
 
     #[inline]
     pub(crate) fn clear(&mut self) {

@@ -47,6 +47,13 @@ pub trait Row: Sized {
     #[doc(hidden)]
     fn pack(self, staging: &mut Staging) -> Self::Cells;
 
+    /// The row, if it is a whole tuple that is being sent on.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_whole_tuple(&self) -> Option<Tuple<'_>> {
+        None
+    }
+
     /// This row followed by the values of `more`, as in `out.emit(tuple.and((price,)))`.
     fn and<R: Row>(self, more: R) -> Joined<Self, R> {
         Joined(self, more)
@@ -171,10 +178,6 @@ dynamic_rows! {
     [] &[Value], |values, staging| push_all(values, staging);
     [] &[ValueRef<'_>], |values, staging| push_all(values.iter().copied(), staging);
     [T: IntoValue, const N: usize] [T; N], |values, staging| push_all(values, staging);
-    [] Tuple<'_>, |tuple, staging| (0..tuple.len()).for_each(|index| {
-        let cell = tuple.forward(index, staging);
-        staging.cells.push(cell);
-    });
     [] &OwnedTuple, |tuple, staging| tuple.as_tuple().pack(staging);
     [A: Row, B: Row] Joined<A, B>, |rows, staging| {
         let first = rows.0.pack(staging);
@@ -186,6 +189,24 @@ dynamic_rows! {
         let cell = staging.forwarded(cell, row.heap);
         staging.cells.push(cell);
     };
+}
+
+impl Row for Tuple<'_> {
+    type Cells = [Cell; 0];
+
+    #[inline]
+    fn pack(self, staging: &mut Staging) -> [Cell; 0] {
+        for index in 0..self.len() {
+            let cell = self.forward(index, staging);
+            staging.cells.push(cell);
+        }
+        []
+    }
+
+    #[inline(always)]
+    fn as_whole_tuple(&self) -> Option<Tuple<'_>> {
+        Some(*self)
+    }
 }
 
 #[inline]

@@ -182,6 +182,26 @@ impl<'a> Tuple<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn layout(self) -> &'a Layout {
+        self.layout
+    }
+
+    #[inline(always)]
+    pub(super) fn heap(self) -> &'a Heap {
+        self.heap
+    }
+
+    /// The field at `index` as a cell of this tuple's heap.
+    #[inline(always)]
+    pub(super) fn stored_cell(self, index: usize) -> Option<Cell> {
+        let column = *self.layout.columns.get(index)?;
+        Some(match column.form {
+            Column::TAGGED => *self.cell(column),
+            kind => Cell::narrow(kind, self.word(column)),
+        })
+    }
+
     /// The cell with which to emit the field at `index` again.
     #[inline]
     pub(super) fn forward(self, index: usize, staging: &mut Staging) -> Cell {

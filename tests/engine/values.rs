@@ -262,3 +262,44 @@ fn a_wrong_emit_names_component_stream_and_field() {
     assert_mentions(wrong_stream, &["`pricer`", "`pirces`", "`prices`"]);
     assert_mentions(error_of(relay), &["`pricer`", "undeclared stream `default`"]);
 }
+
+#[test]
+fn a_tuple_that_is_sent_on_whole_is_grouped_and_checked_like_any_other() {
+    let mut topology = Topology::new("forward");
+    topology.inlet("in").outputs(["key", "value"]);
+    let both_ways = |tuple: Tuple<'_>, out: &mut Emitter| {
+        out.stream("rebuilt").emit(tuple.to_vec());
+        out.emit(tuple);
+        Ok(())
+    };
+    let fields = [("key", Kind::Int), ("value", Kind::Text)];
+    topology
+        .bolt_fn("relay", both_ways)
+        .outputs(fields)
+        .stream("rebuilt", ["key", "value"])
+        .shuffle("in");
+    let tag = |tuple: Tuple<'_>, out: &mut Emitter| {
+        out.emit(tuple.and((out.context().task_index(),)));
+        Ok(())
+    };
+    for stream in ["default", "rebuilt"] {
+        let tagger = format!("tag_{stream}");
+        topology
+            .bolt_fn(&tagger, tag)
+            .outputs(["key", "value", "task"])
+            .parallelism(5)
+            .fields(("relay", stream), ["key"]);
+        topology.outlet(stream).global(&tagger);
+    }
+    let mut simulation = eyewall::testing::Simulation::new(topology, 0).unwrap();
+    (0..300).for_each(|key| simulation.feed("in", (key, "x".repeat(key))).unwrap());
+    let [mut whole, mut rebuilt] = ["default", "rebuilt"].map(|outlet| simulation.take(outlet));
+    whole.sort();
+    rebuilt.sort();
+    assert_eq!((whole.len(), &whole), (300, &rebuilt));
+
+    simulation.feed("in", (1, 2.5)).unwrap();
+    assert!(
+        simulation.finish().unwrap_err().to_string().contains("is declared as text, but float")
+    );
+}

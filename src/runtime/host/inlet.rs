@@ -291,7 +291,7 @@ impl Inlet {
 
 #[inline(always)]
 fn write<R: Row>(outbox: &mut Outbox, row: R) -> Result<(), Refused<R>> {
-    outbox.emit(Target::default(), row, |_| {});
+    outbox.emit(Target::default(), row);
     outbox.take_fault().map_err(|fault| Refused::Invalid(fault, None))
 }
 
