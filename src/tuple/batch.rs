@@ -83,9 +83,13 @@ impl Batch {
         self.heap.clear();
     }
 
-    /// Readies this empty batch to be filled about as far as `last` was.
+    /// Readies this empty batch to be filled about as far as `last` was. It takes on the size of
+    /// that one's buffers, so that a whole ring has grown one lap after its largest batch.
     #[inline]
-    pub(crate) fn warm_up(&self, last: &Self) {
+    pub(crate) fn warm_up(&mut self, last: &Self) {
+        if self.words.len() < last.words.len() {
+            self.grow(last.words.len(), 0);
+        }
         prefetch_start(self.words.as_ptr(), size_of_val(last.words()));
         self.heap.warm_up(&last.heap);
     }

@@ -282,7 +282,9 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn warm_up(&self, last: &Self) {
+    pub(super) fn warm_up(&mut self, last: &Self) {
+        self.arena.reserve_exact(last.arena.capacity());
+        self.shared.reserve_exact(last.shared.capacity());
         prefetch_start(self.arena.as_ptr(), last.arena.len());
     }
 
