@@ -31,6 +31,10 @@ impl Clock {
         }
     }
 
+    pub(crate) fn is_real(&self) -> bool {
+        matches!(self, Self::Real { .. })
+    }
+
     /// Moves a simulated clock forward. The real one moves by itself.
     pub(crate) fn advance_to(&self, time: Timestamp) {
         if let Self::Simulated(nanos) = self {

@@ -63,8 +63,8 @@ pub use metrics::{Counter, Metrics};
 pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper};
 pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
 pub use tuple::{
-    DEAD_LETTERS, DEFAULT_STREAM, Decimal, Field, Key, KeyMap, Kind, OwnedTuple, Row, TaskId,
-    Timestamp, Tuple, Value, ValueRef,
+    DEAD_LETTERS, DEFAULT_STREAM, Decimal, Field, Key, KeyMap, Kind, LATE, OwnedTuple, Row, Schema,
+    TaskId, Timestamp, Tuple, Value, ValueRef,
 };
 
 /// The manual's examples are tests.
@@ -84,7 +84,8 @@ pub mod prelude {
     pub use crate::{
         Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,
         DEAD_LETTERS, Decimal, Declaration, Emitter, Ending, Field, FileSpout, Grouping, IterSpout,
-        Key, KeyMap, Kind, Next, OwnedTuple, Result, Row, RunError, Spout, SpoutEmitter, TaskId,
-        Tick, Timestamp, Topology, Tuple, Value, ValueRef, Wait, WhenFull, values,
+        Key, KeyMap, Kind, LATE, Next, OwnedTuple, Result, Row, RunError, Schema, Spout,
+        SpoutEmitter, TaskId, Tick, Timestamp, Topology, Tuple, Value, ValueRef, Wait, WhenFull,
+        values,
     };
 }

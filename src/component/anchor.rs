@@ -4,6 +4,7 @@ use std::sync::Arc;
 use crossbeam_queue::SegQueue;
 
 use super::Emitter;
+use super::marks::Mark;
 use crate::link::Door;
 use crate::tuple::{Lineage, Timestamp};
 
@@ -12,9 +13,13 @@ use crate::tuple::{Lineage, Timestamp};
 /// Ack or fail it with the emitter of the task that made it. Dropping it, on any thread, fails the
 /// tuple at once. A held tuple never times out, and does not count against `max_pending`. One that
 /// is still held after the bolt's `finish` is failed.
+///
+/// A held tuple also holds event time back, so that what is emitted for it is not late. That is
+/// not so in a bolt that follows watermarks itself.
 #[must_use = "dropping an anchor fails its tuple"]
 pub struct Anchor {
     pub(super) lineage: Lineage,
+    pub(super) mark: Mark,
     /// `None` once the anchor is settled.
     pub(super) home: Option<Arc<Returns>>,
     /// If the tuple's process latency is sampled: when `execute` began, and the sample's weight.
@@ -24,7 +29,7 @@ pub struct Anchor {
 /// Anchors that ended away from their task's emitter. The task reports them in order with the rest.
 pub(super) struct Returns {
     /// Each with the cause of its failure, if it failed.
-    pub(super) queue: SegQueue<(Lineage, Option<String>)>,
+    pub(super) queue: SegQueue<(Lineage, Mark, Option<String>)>,
     pub(super) door: Arc<Door>,
 }
 
@@ -43,7 +48,7 @@ impl Anchor {
 
     pub(super) fn send_home(&mut self, failure: Option<String>) {
         if let Some(home) = self.home.take() {
-            home.queue.push((std::mem::take(&mut self.lineage), failure));
+            home.queue.push((std::mem::take(&mut self.lineage), self.mark, failure));
             home.door.knock();
         }
     }

@@ -3,12 +3,12 @@ use anyhow::Result;
 use super::{Context, Declaration, Emitter};
 use crate::clock::Tick;
 use crate::link::Pulse;
-use crate::tuple::{Carried, Heap, Layout, Tuple};
+use crate::tuple::{Carried, Heap, Layout, Schema, Timestamp, Tuple};
 
 /// A step of a topology: it takes tuples in, and may emit more.
 ///
 /// Each task has its own instance, and its methods are never called at the same time. They run in
-/// this order: `prepare`; then `execute`, `tick` and `wake` in any order; `finish`; `cleanup`.
+/// this order: `prepare`; then `execute`, `tick`, `watermark` and `wake` in any order; `finish`; `cleanup`.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -33,6 +33,16 @@ pub trait Bolt: Send + 'static {
     /// States the bolt's streams and needs. The topology's builder can add to them.
     fn declare(&self, bolt: &mut Declaration) {}
 
+    /// Called when the topology is built, with the streams that the bolt reads, feedback aside. It
+    /// can check them, and declare what depends on them. Only one instance is asked, so look
+    /// fields up again in `prepare`, where [`Context::inputs`] has the same streams.
+    ///
+    /// # Errors
+    /// An error is a fault of the topology.
+    fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
+        Ok(())
+    }
+
     /// Called before the first tuple, by the thread that starts the topology or restarts the task.
     ///
     /// # Errors
@@ -55,6 +65,16 @@ pub trait Bolt: Send + 'static {
     /// # Errors
     /// An error fails the run.
     fn tick(&mut self, tick: Tick, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called when event time has moved on, if the bolt [follows
+    /// watermarks](Declaration::follows_watermarks): any tuple older than `time` that still comes
+    /// is late. The end of input is [`Timestamp::MAX`], and a drain moves time no further.
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn watermark(&mut self, time: Timestamp, out: &mut Emitter) -> Result<()> {
         Ok(())
     }
 

@@ -105,6 +105,12 @@ impl Context {
         self.entry().outputs.iter().map(|schema| &**schema)
     }
 
+    /// Whether a stream of this component has event time. A spout's tasks must then each read
+    /// whole partitions, in order.
+    pub fn has_event_time(&self) -> bool {
+        self.outputs().any(Schema::has_event_time)
+    }
+
     /// The components that read a stream of this one.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         self.entry().targets.iter().map(String::as_str)

@@ -1,4 +1,6 @@
-use crate::tuple::{DEFAULT_STREAM, FieldSpec};
+use std::time::Duration;
+
+use crate::tuple::{DEFAULT_STREAM, FieldSpec, Schema};
 
 /// What a component says about itself, in [`Bolt::declare`](crate::Bolt::declare) or
 /// [`Spout::declare`](crate::Spout::declare). Declaring a stream again replaces it.
@@ -7,6 +9,13 @@ pub struct Declaration {
     pub(crate) streams: Vec<StreamSpec>,
     pub(crate) reads: Vec<FieldSpec>,
     pub(crate) blocks: bool,
+    pub(crate) sources: Vec<String>,
+    /// By component and stream.
+    keys: Vec<(String, String, Vec<String>)>,
+    pub(crate) event_time: Option<(String, Duration)>,
+    pub(crate) follows_watermarks: bool,
+    pub(crate) needs_origins: bool,
+    pub(crate) ends_event_time: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +61,62 @@ impl Declaration {
     pub fn blocking(&mut self) -> &mut Self {
         self.blocks = true;
         self
+    }
+
+    /// In `declare`: the bolt reads the default stream of `component`, unless the topology's
+    /// builder subscribes it to a stream of that component.
+    pub fn subscribes_to(&mut self, component: &str) -> &mut Self {
+        if !self.sources.iter().any(|known| known == component) {
+            self.sources.push(component.to_owned());
+        }
+        self
+    }
+
+    /// In [`fit`](crate::Bolt::fit): the tuples of `input` with equal values in `key` must reach
+    /// the same task, and with no field, all of them must. [`from`](crate::Declarer::from) then
+    /// chooses the grouping, and one that would split a key is refused.
+    pub fn keyed_by(
+        &mut self,
+        input: &Schema,
+        key: impl IntoIterator<Item: Into<String>>,
+    ) -> &mut Self {
+        let key = key.into_iter().map(Into::into).collect();
+        self.keys.push((input.component().to_owned(), input.stream().to_owned(), key));
+        self
+    }
+
+    /// For a spout: `field` holds each tuple's event time, as a timestamp or as whole milliseconds
+    /// since 1970. A tuple that is more than `lag` older than the newest of its partition is
+    /// [`LATE`](crate::LATE).
+    pub fn event_time(&mut self, field: &str, lag: Duration) -> &mut Self {
+        self.event_time = Some((field.to_owned(), lag));
+        self
+    }
+
+    /// The bolt waits for event time to pass, so it gets calls of
+    /// [`watermark`](crate::Bolt::watermark), and a [`LATE`](crate::LATE) stream.
+    pub fn follows_watermarks(&mut self) -> &mut Self {
+        self.follows_watermarks = true;
+        self
+    }
+
+    /// The bolt orders tuples of equal time by their [`origin`](crate::Tuple::origin), so the
+    /// spouts upstream number those that have none.
+    pub fn needs_origins(&mut self) -> &mut Self {
+        self.needs_origins = true;
+        self
+    }
+
+    /// What the bolt emits has no event time, even if its input has.
+    pub fn ends_event_time(&mut self) -> &mut Self {
+        self.ends_event_time = true;
+        self
+    }
+
+    pub(crate) fn key_of(&self, input: &Schema) -> Option<&[String]> {
+        let mut keys = self.keys.iter();
+        let found = keys.rfind(|key| key.0 == input.component() && key.1 == input.stream());
+        found.map(|key| &key.2[..])
     }
 
     fn add_stream(

@@ -8,8 +8,8 @@ use super::{Choice, Context, OutStream, Shed, SpecialRoute, Target};
 use crate::grouping::{Load, Router};
 use crate::link::{Lane, Lanes};
 use crate::tuple::{
-    Batch, Carried, DEAD_LETTERS, DEFAULT_STREAM, Layout, LayoutBook, Lineage, Packed, Roots,
-    Schema, SegmentId, Shape, TaskId, suggestion,
+    Batch, Carried, DEAD_LETTERS, DEFAULT_STREAM, KeyHasher, Layout, LayoutBook, Lineage, Packed,
+    Roots, Schema, SegmentId, Shape, TaskId, spread, suggestion,
 };
 
 /// Everything that an emit touches besides its stream and its row.
@@ -129,12 +129,43 @@ impl Dispatch {
         row: Packed<'_>,
     ) {
         // Where there is no stream, the search for it has recorded a fault.
-        if let Some(stream) = stream {
-            self.route(stream, target.direct, shape, row).unwrap_or_else(|fault| self.fail(fault));
-        }
+        let Some(stream) = stream else { return };
+        let is_known = stream.takes_any_shape
+            && target.direct.is_none()
+            && (shape == Shape::DYNAMIC || shape == stream.misfit)
+            && stream.layout.as_ref().is_some_and(|layout| layout.fits(row));
+        let sent = if is_known {
+            self.send_plainly(stream, row)
+        } else {
+            self.route(stream, target.direct, shape, row)
+        };
+        sent.unwrap_or_else(|fault| self.fail(fault));
     }
 
-    #[inline]
+    /// Writes a row that fits the stream's layout, for each plain route.
+    #[inline(always)]
+    fn send_plainly(&mut self, stream: &mut OutStream, row: Packed<'_>) -> Result<()> {
+        stream.emitted += 1;
+        let layout = stream.layout.as_deref().expect("an admitted row has a layout");
+        for route in &mut stream.routes {
+            let span = route.span();
+            let (first_lane, tasks) = (span.first_lane as usize, span.tasks.get());
+            let task = (KeyHasher::hash_field(row, span.key).map(|hash| spread(hash, tasks)))
+                .or_else(|| route.router.pick_quickly(tasks))
+                .or_else(|| self.pick(&mut route.router, row, first_lane, tasks));
+            let lane = first_lane + task.ok_or_else(|| unhashable(&layout.schema))?;
+            let is_written = !self.eager && {
+                let (batch, full_bytes, write_lineage) = self.express_lane(lane);
+                batch.try_append_any(stream.segment, layout, row, full_bytes, write_lineage)
+            };
+            if !is_written {
+                self.write(lane, stream.segment, layout, row);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn route(
         &mut self,
         stream: &mut OutStream,
@@ -161,24 +192,13 @@ impl Dispatch {
         if self.debug {
             let (task, tuple) = (self.context.task().0, row.as_tuple(&stream.unstored));
             tracing::info!(task, "emit on {}: {tuple:?}", stream.schema());
-        } else if shape != Shape::DYNAMIC {
+        } else {
             stream.expedite(shape);
         }
-        stream.emitted += 1;
-        let OutStream { routes, special, layout: Some(layout), unstored, segment, .. } = stream
-        else {
+        self.send_plainly(stream, row)?;
+        let OutStream { special, layout: Some(layout), unstored, segment, .. } = stream else {
             unreachable!("an admitted row has a layout");
         };
-        for route in routes {
-            let (first_lane, tasks) = (route.span().first_lane as usize, route.span().tasks.get());
-            let task = self.pick(&mut route.router, row, first_lane, tasks);
-            self.write(
-                first_lane + task.ok_or_else(|| unhashable(&layout.schema))?,
-                *segment,
-                layout,
-                row,
-            );
-        }
         for route in special {
             self.choose(route, direct, row, unstored)?;
             for position in 0..self.chosen.len() {

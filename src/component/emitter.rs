@@ -2,12 +2,12 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
-
 use super::anchor::Returns;
+use super::dispatch::Dispatch;
 use super::ledger::Report;
-use super::{Anchor, Context, Ledger, Outbox, Target};
-use crate::tuple::{Lineage, Map, RootId, Roots, Row, TaskId, Timestamp, Tuple};
+use super::marks::{Mark, Marks};
+use super::{Anchor, Context, Emit, Ledger, Outbox, Target};
+use crate::tuple::{Lineage, Map, Origin, RootId, Row, Stamp, TaskId, Timestamp, Tuple};
 
 /// How a bolt emits tuples and settles its input.
 ///
@@ -28,7 +28,7 @@ use crate::tuple::{Lineage, Map, RootId, Roots, Row, TaskId, Timestamp, Tuple};
 pub struct Emitter {
     pub(crate) outbox: Outbox,
     ledger: Ledger,
-    returns: Arc<Returns>,
+    pub(super) returns: Arc<Returns>,
     /// Why the tuple in hand has failed.
     pub(crate) failure: Option<String>,
     pub(crate) wake_at: Option<Timestamp>,
@@ -39,7 +39,10 @@ pub struct Emitter {
     /// The same, if it has a waker or a timer.
     longest_patience: Duration,
     has_timer: bool,
-    anchor_roots: Vec<RootId>,
+    pub(crate) marks: Marks,
+    pub(crate) follows_watermarks: bool,
+    arrival: Option<Timestamp>,
+    pub(super) anchor_roots: Vec<RootId>,
     /// The lineage and weight of the tuple in hand, during an emit with another lineage.
     suspended: Option<(Lineage, u64)>,
 }
@@ -63,6 +66,9 @@ impl Emitter {
                 .map_or(Duration::ZERO, |tick| tick.saturating_mul(3).min(longest_patience)),
             longest_patience,
             has_timer: false,
+            marks: Marks::new(),
+            follows_watermarks: false,
+            arrival: None,
             anchor_roots: Vec::new(),
             suspended: None,
         }
@@ -98,16 +104,69 @@ impl Emitter {
         self.begin().unanchored()
     }
 
+    /// Begins an emit with an event time of its own. Otherwise a tuple has that of the tuple in
+    /// hand or of its first anchor, and one from `tick`, `wake` or `finish` has none.
+    #[inline]
+    pub fn at(&mut self, time: Timestamp) -> Emit<'_> {
+        self.begin().at(time)
+    }
+
     /// Keeps the tree of the tuple in hand open until the anchor is acked or failed.
     pub fn hold(&mut self) -> Anchor {
-        let lineage = self.outbox.dispatch.lineage.clone();
+        let wakes = self.has_timer || self.context().has_waker();
+        self.hold_with(if wakes { self.longest_patience } else { self.patience })
+    }
+
+    /// As [`hold`](Self::hold), for a tuple that only more input or the end of input will release,
+    /// as in a window. It costs nothing, and gives no anchor, if the tuple is untracked.
+    #[inline]
+    pub fn hold_if_tracked(&mut self) -> Option<Anchor> {
+        let is_tracked = self.outbox.dispatch.lineage.roots.id != RootId::NONE;
+        is_tracked.then(|| self.hold_with(Duration::ZERO))
+    }
+
+    fn hold_with(&mut self, patience: Duration) -> Anchor {
+        let Dispatch { lineage, lanes, .. } = &mut self.outbox.dispatch;
+        let holds_time = lineage.time != Stamp::NONE && !self.follows_watermarks;
         if lineage.roots.id != RootId::NONE {
-            let wakes = self.has_timer || self.context().has_waker();
-            let patience = if wakes { self.longest_patience } else { self.patience };
             let nanos = u64::try_from(patience.as_nanos()).unwrap_or(u64::MAX);
-            self.ledger.tell(&lineage.roots, Report::Hold, nanos, &mut self.outbox.dispatch.lanes);
+            let report = if holds_time { Report::HoldTime } else { Report::Hold };
+            self.ledger.tell(&lineage.roots, report, nanos, lanes);
         }
-        Anchor { lineage, home: Some(Arc::clone(&self.returns)), sample: self.sample.take() }
+        Anchor {
+            lineage: lineage.clone(),
+            mark: if holds_time { self.marks.take() } else { Mark::NONE },
+            home: Some(Arc::clone(&self.returns)),
+            sample: self.sample.take(),
+        }
+    }
+
+    /// Puts a record on [`DEAD_LETTERS`](crate::DEAD_LETTERS), with the origin of the tuple in hand.
+    /// To set that tuple itself aside, return an error from `execute`.
+    pub fn set_aside(&mut self, cause: impl Display, values: Map) {
+        self.outbox.set_aside(&cause.to_string(), values);
+    }
+
+    /// Puts a tuple that came too late on [`LATE`](crate::LATE).
+    #[cold]
+    pub fn set_aside_late(&mut self, cause: impl Display, tuple: Tuple<'_>) {
+        self.outbox.set_aside_late(&format!("it is late: {cause}"), tuple.to_map());
+    }
+
+    /// As an error from `execute`, for a tuple that was kept from an earlier call.
+    #[cold]
+    pub fn set_aside_kept(&mut self, cause: impl Display, tuple: Tuple<'_>) {
+        let origin = tuple.origin().map_or(0, Origin::to_word);
+        self.with_lineage(Lineage { origin, ..Lineage::default() }, |outbox| {
+            outbox.set_aside(&cause.to_string(), tuple.to_map())
+        });
+    }
+
+    /// The time on the clock at which the tuple in hand arrived. The clock is read once for a
+    /// short run of tuples, so this costs less than [`Context::now`].
+    #[inline]
+    pub fn arrival(&mut self) -> Timestamp {
+        *self.arrival.get_or_insert_with(|| self.outbox.dispatch.context.now())
     }
 
     /// Fails the tuple in hand, so that its spout replays it. An untracked tuple is set aside.
@@ -138,7 +197,7 @@ impl Emitter {
 
     #[inline(always)]
     fn begin(&mut self) -> Emit<'_> {
-        Emit { target: Target::default(), lineage: None, out: self }
+        Emit { target: Target::default(), lineage: None, time: None, origin: None, out: self }
     }
 
     #[inline(always)]
@@ -158,7 +217,7 @@ impl Emitter {
     #[inline]
     pub(crate) fn put_down(&mut self) {
         self.outbox.dispatch.lineage.clear();
-        self.outbox.dispatch.weight = 0;
+        (self.outbox.dispatch.weight, self.arrival) = (0, None);
     }
 
     /// Fails the tuple in hand, or sets it aside if it is in no tree.
@@ -166,7 +225,7 @@ impl Emitter {
     pub(crate) fn reject(&mut self, tuple: Tuple<'_>, cause: &str) {
         let dispatch = &mut self.outbox.dispatch;
         if dispatch.lineage.roots.id == RootId::NONE {
-            return self.set_aside(tuple, cause);
+            return self.set_aside(cause, tuple.to_map());
         }
         self.ledger.fail(
             &dispatch.lineage.roots,
@@ -176,24 +235,20 @@ impl Emitter {
         );
     }
 
-    #[cold]
-    pub(crate) fn set_aside(&mut self, tuple: Tuple<'_>, cause: &str) {
-        self.outbox.set_aside(cause, tuple.schema().names().zip(tuple.to_vec()).collect());
-    }
-
     pub(super) fn release(&mut self, mut anchor: Anchor, failure: Option<String>) {
         if let Some((began, calls)) = anchor.sample {
             let context = self.context();
             context.meters.process.record(context.now().since(began), calls.into());
         }
         if anchor.home.take_if(|home| Arc::ptr_eq(home, &self.returns)).is_some() {
-            self.report_release(&anchor.lineage, failure);
+            self.report_release(&anchor.lineage, anchor.mark, failure);
         } else {
             anchor.send_home(failure);
         }
     }
 
-    fn report_release(&mut self, lineage: &Lineage, failure: Option<String>) {
+    fn report_release(&mut self, lineage: &Lineage, mark: Mark, failure: Option<String>) {
+        self.marks.release(mark);
         let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
         match failure {
             Some(cause) if roots.id == RootId::NONE => {
@@ -206,19 +261,24 @@ impl Emitter {
             }
             None => {}
         }
-        self.ledger.tell(roots, Report::Release, 0, &mut dispatch.lanes);
+        self.ledger.tell(roots, Report::Release, (mark != Mark::NONE).into(), &mut dispatch.lanes);
     }
 
     /// Runs `emit` with another lineage, and reports what it wrote to that lineage's trees.
-    #[inline(always)]
     fn with_lineage(&mut self, lineage: Lineage, emit: impl FnOnce(&mut Outbox)) {
+        self.suspend(lineage);
+        emit(&mut self.outbox);
+        self.resume();
+    }
+
+    /// Puts the tuple in hand by, so that what is emitted next has `lineage`.
+    #[inline(always)]
+    pub(super) fn suspend(&mut self, lineage: Lineage) {
         let dispatch = &mut self.outbox.dispatch;
         self.suspended = Some((
             std::mem::replace(&mut dispatch.lineage, lineage),
             std::mem::take(&mut dispatch.weight),
         ));
-        emit(&mut self.outbox);
-        self.resume();
     }
 
     /// Goes back to the tuple in hand after an emit with another lineage, or a panic inside one.
@@ -238,8 +298,8 @@ impl Emitter {
     /// Reports the anchors that were dropped.
     #[inline(never)]
     pub(crate) fn collect_returns(&mut self) {
-        while let Some((lineage, failure)) = self.returns.queue.pop() {
-            self.report_release(&lineage, failure);
+        while let Some((lineage, mark, failure)) = self.returns.queue.pop() {
+            self.report_release(&lineage, mark, failure);
         }
     }
 
@@ -247,75 +307,12 @@ impl Emitter {
     #[inline]
     pub(crate) fn flush(&mut self) -> bool {
         let released = self.outbox.release_conflated();
+        self.outbox.pass_watermark(self.marks.watermark());
         let dispatch = &mut self.outbox.dispatch;
         while let Some((roots, change)) = dispatch.corrections.pop() {
             self.ledger.settle(&roots, change, &mut dispatch.lanes);
         }
         self.ledger.flush(&mut dispatch.lanes);
         dispatch.lanes.flush() || released
-    }
-}
-
-/// One emit of a bolt, in the making. Its options combine, and [`emit`](Self::emit) ends it.
-#[must_use = "nothing is sent until `emit` is called"]
-pub struct Emit<'e> {
-    out: &'e mut Emitter,
-    target: Target,
-    /// `None` for that of the tuple in hand.
-    lineage: Option<Lineage>,
-}
-
-impl Emit<'_> {
-    /// See [`Emitter::stream`].
-    #[inline]
-    pub fn stream(mut self, name: &str) -> Self {
-        self.target.stream = self.out.outbox.find_stream(name);
-        self
-    }
-
-    /// See [`Emitter::direct`].
-    #[inline]
-    pub fn direct(mut self, task: TaskId) -> Self {
-        self.target.direct = Some(task);
-        self
-    }
-
-    /// See [`Emitter::anchored`]. The new tuple takes the origin of the first anchor.
-    pub fn anchored<'a>(mut self, anchors: impl IntoIterator<Item = &'a Anchor>) -> Self {
-        let out = &mut *self.out;
-        let mut first = None;
-        out.anchor_roots.clear();
-        for anchor in anchors {
-            first.get_or_insert(anchor);
-            match &anchor.home {
-                Some(home) if !Arc::ptr_eq(home, &out.returns) => {
-                    let fault =
-                        anyhow!("{} emitted with an anchor that another task holds", out.context());
-                    out.outbox.dispatch.fail(fault);
-                }
-                _ => out.anchor_roots.extend(anchor.lineage.roots.ids()),
-            }
-        }
-        let inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
-        self.lineage = Some(Lineage { roots: Roots::union(&mut out.anchor_roots), ..inherited });
-        self
-    }
-
-    /// See [`Emitter::unanchored`].
-    #[inline]
-    pub fn unanchored(mut self) -> Self {
-        self.lineage =
-            Some(Lineage { roots: Roots::default(), ..self.out.outbox.dispatch.lineage });
-        self
-    }
-
-    /// Sends `row`.
-    #[inline(always)]
-    pub fn emit(self, row: impl Row) {
-        let Self { out, target, lineage } = self;
-        match lineage {
-            None => out.outbox.emit(target, row),
-            Some(lineage) => out.with_lineage(lineage, |outbox| outbox.emit(target, row)),
-        }
     }
 }

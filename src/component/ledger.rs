@@ -16,7 +16,9 @@ pub(super) enum Report {
     Settle,
     /// A bolt keeps an anchor. Nanoseconds within which it may release it with no more input.
     Hold,
-    /// Nothing.
+    /// The same, for an anchor that holds the watermark back.
+    HoldTime,
+    /// One if the anchor held the watermark back, and else zero.
     Release,
     /// The index of the cause among the batch's shared values.
     Fail,
@@ -31,10 +33,14 @@ impl Report {
     /// The kind and the slot in a report's first word.
     #[inline(always)]
     pub(super) fn parse(word: u64) -> (Self, u32) {
-        (
-            [Self::Settle, Self::Hold, Self::Release, Self::Fail][(word >> 32) as usize & 3],
-            word as u32,
-        )
+        let kind = match word >> 32 {
+            0 => Self::Settle,
+            1 => Self::Hold,
+            2 => Self::HoldTime,
+            3 => Self::Release,
+            _ => Self::Fail,
+        };
+        (kind, word as u32)
     }
 }
 

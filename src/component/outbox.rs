@@ -13,8 +13,8 @@ use super::stream::{Span, Streams};
 use super::{Context, OutStream};
 use crate::link::Lanes;
 use crate::tuple::{
-    Carried, DEAD_LETTERS, KeyHasher, LayoutBook, Map, Origin, Packed, Row, SegmentId, Shape,
-    Staged, Staging, TaskId, Tuple, Value, spread,
+    Carried, DEAD_LETTERS, KeyHasher, LATE, LayoutBook, Lineage, Map, Origin, Row, SegmentId,
+    Shape, Staged, Staging, TaskId, Timestamp, Tuple, Value, spread,
 };
 
 /// Where an emit goes.
@@ -78,7 +78,7 @@ impl Outbox {
     pub(crate) fn emit(&mut self, target: Target, row: impl Row) {
         match row.as_whole_tuple() {
             Some(tuple) => self.forward(target, tuple),
-            None => self.emit_and_keep(target, row, |_| {}),
+            None => self.emit_if(target, row, |_, _| true),
         }
     }
 
@@ -109,27 +109,28 @@ impl Outbox {
 
     #[inline(never)]
     fn forward_slowly(&mut self, target: Target, tuple: Tuple<'_>) {
-        self.emit_and_keep(target, tuple, |_| {});
+        self.emit_if(target, tuple, |_, _| true);
         let checked = self.dispatch.fault.is_none() && !self.dispatch.debug;
         if let Some(stream) = self.streams.get_mut(target.stream).filter(|_| checked) {
             stream.expedite_tuples_of(tuple.layout());
         }
     }
 
-    /// Emits `row`, and first shows it to `keep`.
+    /// Emits `row` if `admit` says so, which sees it first and may change its lineage.
     #[inline(always)]
-    pub(super) fn emit_and_keep<R: Row>(
+    pub(super) fn emit_if<R: Row>(
         &mut self,
         target: Target,
         row: R,
-        keep: impl FnOnce(Packed<'_>),
+        admit: impl FnOnce(&Staged<'_, R>, &mut Lineage) -> bool,
     ) {
         let Self { streams, staging, dispatch, .. } = self;
         let staged = staging.stage(row);
         let row = staged.packed();
-        keep(row);
+        let is_admitted = admit(&staged, &mut dispatch.lineage);
         let inline = R::SHAPE != Shape::DYNAMIC && row.is_inline();
         match streams.get_mut(target.stream) {
+            _ if !is_admitted => {}
             Some(stream)
                 if R::SHAPE != Shape::DYNAMIC
                     && stream.express == R::SHAPE
@@ -155,16 +156,30 @@ impl Outbox {
     }
 
     /// Puts a record on the dead-letter stream, with the present lineage.
-    #[cold]
     pub(crate) fn set_aside(&mut self, cause: &str, values: Map) {
+        self.put_aside(&[DEAD_LETTERS], cause, values);
+    }
+
+    /// The same for a late one, which goes on the late stream if that is read.
+    pub(super) fn set_aside_late(&mut self, cause: &str, values: Map) {
+        self.dispatch.context.meters.late.add(1);
+        self.put_aside(&[LATE, DEAD_LETTERS], cause, values);
+    }
+
+    #[cold]
+    fn put_aside(&mut self, side_streams: &[&str], cause: &str, values: Map) {
         let context = self.dispatch.context.clone();
         let origin =
             Origin::from_word(self.dispatch.lineage.origin).map(|origin| context.locate(origin));
-        let stream = self.find_stream(DEAD_LETTERS);
         context.meters.set_aside.add(1);
-        if self.streams.get_mut(stream).is_some_and(|stream| stream.has_readers()) && !self.closed {
+        let read = side_streams.iter().find_map(|&name| {
+            self.streams
+                .iter()
+                .position(|stream| stream.schema().stream() == name && stream.has_readers())
+        });
+        if let Some(stream) = read.filter(|_| !self.closed) {
             return self.emit(
-                Target { stream, direct: None },
+                Target { stream: stream as u32, direct: None },
                 (cause, context.component(), origin, values),
             );
         }
@@ -211,6 +226,13 @@ impl Outbox {
             self.streams.iter_mut().for_each(|stream| self.dispatch.release_conflated(stream));
         }
         self.dispatch.conflating < before
+    }
+
+    /// Sends `time` to the receivers that wait for event time. Says whether that was news.
+    #[inline(always)]
+    pub(super) fn pass_watermark(&mut self, time: Timestamp) -> bool {
+        let Dispatch { lanes, conflating, .. } = &mut self.dispatch;
+        time > lanes.watermark && !self.closed && lanes.pass_watermark(time, *conflating > 0)
     }
 
     /// Whether the task must stop taking input. The time for which it must is measured here.

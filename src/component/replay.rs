@@ -1,7 +1,7 @@
 //! Copies of the reliable tuples whose trees are open, kept so that they can be replayed.
 
 use super::Target;
-use crate::tuple::{Packed, Shelf};
+use crate::tuple::{Lineage, Packed, Shelf, Stamp};
 
 const PAGE_BYTES: usize = 8 * 1024;
 
@@ -14,6 +14,7 @@ pub(crate) struct Kept {
     pub(super) bytes: u32,
     pub(super) target: Target,
     pub(super) origin: u64,
+    pub(super) time: Stamp,
 }
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Copies {
     }
 
     #[inline]
-    pub(super) fn keep(&mut self, row: Packed<'_>, target: Target, origin: u64) -> Kept {
+    pub(super) fn keep(&mut self, row: Packed<'_>, target: Target, lineage: &Lineage) -> Kept {
         if self.pages[self.filling as usize].shelf.bytes() >= PAGE_BYTES {
             self.filling = self.empty.pop().unwrap_or_else(|| {
                 self.pages.push(Page::default());
@@ -47,7 +48,15 @@ impl Copies {
         let before = page.shelf.bytes();
         let start = page.shelf.put(row) as u32;
         let bytes = u32::try_from(page.shelf.bytes() - before).unwrap_or(u32::MAX);
-        Kept { page: self.filling, start, arity: row.len() as u32, bytes, target, origin }
+        Kept {
+            page: self.filling,
+            start,
+            arity: row.len() as u32,
+            bytes,
+            target,
+            origin: lineage.origin,
+            time: lineage.time,
+        }
     }
 
     pub(super) fn row(&self, kept: Kept) -> Packed<'_> {

@@ -1,8 +1,6 @@
 use std::fmt::Display;
 
-use anyhow::anyhow;
-
-use super::{Context, Outbox, Target, Trees};
+use super::{Context, Outbox, SpoutEmit, Target, Timeline, Trees};
 use crate::link::Inbox;
 use crate::tuple::{Carried, Origin, RootId, Row, TaskId, Timestamp, Value};
 
@@ -22,25 +20,37 @@ use crate::tuple::{Carried, Origin, RootId, Row, TaskId, Timestamp, Value};
 #[repr(C)]
 pub struct SpoutEmitter {
     pub(crate) outbox: Outbox,
+    pub(crate) timeline: Option<Timeline>,
     pub(crate) trees: Trees,
     pub(crate) reports: Inbox,
     task: TaskId,
-    spout_number: usize,
+    pub(super) spout_number: usize,
     /// The slot of the root that is being emitted.
     emitting: Option<u32>,
 }
 
 impl SpoutEmitter {
-    pub(crate) fn new(outbox: Outbox, trees: Trees, reports: Inbox) -> Self {
+    pub(crate) fn new(
+        mut outbox: Outbox,
+        trees: Trees,
+        reports: Inbox,
+        timeline: Option<Timeline>,
+    ) -> Self {
+        if timeline.is_some() {
+            outbox.carry(Carried::TIME);
+        }
         let context = &outbox.dispatch.context;
         let (task, spout_number) = (context.task(), context.entry().spout_number.unwrap_or(0));
-        Self { outbox, trees, reports, task, spout_number, emitting: None }
+        Self { outbox, timeline, trees, reports, task, spout_number, emitting: None }
     }
 
     /// Emits `row` on the default stream, untracked.
     #[inline(always)]
     pub fn emit(&mut self, row: impl Row) {
-        self.outbox.emit(Target::default(), row);
+        match self.timeline {
+            None => self.outbox.emit(Target::default(), row),
+            Some(_) => self.begin().emit(row),
+        }
     }
 
     /// Begins an emit that the engine keeps a copy of, and replays with back-off if its tree fails.
@@ -82,6 +92,25 @@ impl SpoutEmitter {
         self.begin().set_aside(cause, record);
     }
 
+    /// Under event time, says that this task will read `partition`, so that the watermark waits for
+    /// it. Without this call, a partition counts from its first tuple.
+    pub fn open_partition(&mut self, partition: usize) {
+        if let Some(timeline) = self.timeline.as_mut().filter(|_| partition < Origin::PARTITIONS) {
+            timeline.partitions.open(partition);
+        }
+    }
+
+    /// Says that `partition` has ended, so that it holds the watermark back no longer.
+    pub fn close_partition(&mut self, partition: usize) {
+        self.timeline.iter_mut().for_each(|timeline| timeline.partitions.close(partition));
+    }
+
+    /// The newest event time of an open partition. Reading the one that is furthest behind keeps
+    /// the fewest windows open.
+    pub fn partition_time(&self, partition: usize) -> Option<Timestamp> {
+        self.timeline.as_ref()?.partitions.newest(partition)
+    }
+
     /// This task's context.
     #[inline]
     pub fn context(&self) -> &Context {
@@ -95,7 +124,7 @@ impl SpoutEmitter {
 
     /// Sets the lineage for one emit.
     #[inline(always)]
-    fn pick_up(&mut self, slot: Option<u32>, origin: u64) {
+    pub(super) fn pick_up(&mut self, slot: Option<u32>, origin: u64) {
         self.emitting = slot;
         if let Some(slot) = slot.filter(|_| self.trees.tracking.enabled) {
             self.outbox.carry(Carried::ROOTS);
@@ -109,7 +138,7 @@ impl SpoutEmitter {
     }
 
     #[inline(always)]
-    fn put_down(&mut self) {
+    pub(super) fn put_down(&mut self) {
         let dispatch = &mut self.outbox.dispatch;
         dispatch.lineage.clear();
         if let Some(slot) = self.emitting.take() {
@@ -124,7 +153,7 @@ impl SpoutEmitter {
     }
 
     #[inline(never)]
-    fn apply_reports(&mut self) -> bool {
+    pub(super) fn apply_reports(&mut self) -> bool {
         let any = self.reports.poll();
         while self.reports.poll() {
             let segment = self.reports.segment();
@@ -148,6 +177,7 @@ impl SpoutEmitter {
         let Some(slot) = self.trees.take_replay(now) else { return false };
         let kept = self.trees.slots[slot as usize].kept.expect("only a kept tuple awaits a replay");
         self.pick_up(Some(slot), kept.origin);
+        self.outbox.dispatch.lineage.time = kept.time;
         self.outbox.emit(kept.target, self.trees.copies.row(kept));
         self.put_down();
         true
@@ -166,6 +196,30 @@ impl SpoutEmitter {
         }
     }
 
+    #[cold]
+    pub(super) fn set_refused_aside(&mut self, stream: u32) {
+        let Some(refusal) = self.timeline.as_mut().and_then(|timeline| timeline.refusal.take())
+        else {
+            return;
+        };
+        let values = self.outbox.name_values(stream, refusal.values.into_iter());
+        if refusal.is_late {
+            self.outbox.set_aside_late(&refusal.cause, values);
+        } else {
+            self.outbox.set_aside(&refusal.cause, values);
+        }
+    }
+
+    /// Moves event time on, and says whether there is a new watermark to send.
+    #[inline]
+    pub(crate) fn keep_time(&mut self, is_listening: bool) -> bool {
+        let Some(timeline) = self.timeline.as_mut().filter(|_| !self.outbox.is_closed()) else {
+            return false;
+        };
+        timeline.review(is_listening, self.outbox.emitted(), &mut self.trees);
+        self.outbox.pass_watermark(self.trees.marks.watermark())
+    }
+
     /// Sends every tuple that has room, and says whether any had.
     #[inline]
     pub(crate) fn flush(&mut self) -> bool {
@@ -174,91 +228,5 @@ impl SpoutEmitter {
             self.trees.settle(roots.id.slot(), change);
         }
         self.outbox.dispatch.lanes.flush() || released
-    }
-}
-
-/// One emit of a spout, in the making. Its options combine, and [`emit`](Self::emit) ends it.
-#[must_use = "nothing is sent until `emit` is called"]
-pub struct SpoutEmit<'e> {
-    out: &'e mut SpoutEmitter,
-    target: Target,
-    id: Option<u64>,
-    reliable: bool,
-    origin: u64,
-}
-
-impl SpoutEmit<'_> {
-    /// See [`SpoutEmitter::reliable`].
-    #[inline(always)]
-    pub fn reliable(mut self) -> Self {
-        self.reliable = self.out.trees.tracking.enabled;
-        self
-    }
-
-    /// See [`SpoutEmitter::id`].
-    #[inline(always)]
-    pub fn id(mut self, id: u64) -> Self {
-        self.id = Some(id);
-        self
-    }
-
-    /// See [`SpoutEmitter::stream`].
-    #[inline]
-    pub fn stream(mut self, name: &str) -> Self {
-        self.target.stream = self.out.outbox.find_stream(name);
-        self
-    }
-
-    /// See [`SpoutEmitter::direct`].
-    #[inline]
-    pub fn direct(mut self, task: TaskId) -> Self {
-        self.target.direct = Some(task);
-        self
-    }
-
-    /// See [`SpoutEmitter::origin`].
-    #[inline(always)]
-    pub fn origin(mut self, partition: usize, position: u64) -> Self {
-        if partition < Origin::PARTITIONS {
-            self.origin = Origin::word(Origin::base(self.out.spout_number, partition), position);
-        } else {
-            let limit = Origin::PARTITIONS;
-            self.out
-                .outbox
-                .dispatch
-                .fail(anyhow!("partition {partition} is past the limit of {limit} for a spout"));
-        }
-        self
-    }
-
-    /// Sends `row`.
-    #[inline(always)]
-    pub fn emit(self, row: impl Row) {
-        let Self { out, target, id, reliable, origin } = self;
-        let slot = (reliable || id.is_some()).then(|| out.trees.plant(id));
-        out.pick_up(slot, origin);
-        let trees = &mut out.trees;
-        out.outbox.emit_and_keep(target, row, |row| {
-            if let Some(slot) = slot.filter(|_| reliable) {
-                trees.keep(slot, row, target, origin);
-            }
-        });
-        out.put_down();
-        if slot.is_some() && out.trees.is_full() {
-            out.context().pulse.interrupt();
-            // A call that goes on regardless must not keep every tree that it has finished.
-            out.apply_reports();
-        }
-    }
-
-    /// See [`SpoutEmitter::set_aside`]. With an id, the spout gets its ack when the bolts that
-    /// read the dead letter have handled it.
-    pub fn set_aside(self, cause: impl Display, record: impl Into<Value>) {
-        let slot = self.id.map(|id| self.out.trees.plant(Some(id)));
-        self.out.pick_up(slot, self.origin);
-        self.out
-            .outbox
-            .set_aside(&cause.to_string(), [("record", record.into())].into_iter().collect());
-        self.out.put_down();
     }
 }

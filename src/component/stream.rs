@@ -79,6 +79,10 @@ pub(crate) struct OutStream {
     pub(super) segment: SegmentId,
     /// Tuples of this layout can be sent on as they are stored, by the only route.
     pub(super) forwards: Option<Arc<Layout>>,
+    /// Whether any row that fits the layout needs only the plain routes.
+    pub(super) takes_any_shape: bool,
+    /// The last shape that could not be made the express one, as when it has a field of any type.
+    pub(super) misfit: Shape,
     /// Learned from the first row.
     pub(super) layout: Option<Arc<Layout>>,
     /// For showing a row as a tuple before it is stored.
@@ -106,6 +110,8 @@ impl OutStream {
             routes: routes.into(),
             segment: SegmentId::NONE,
             forwards: None,
+            misfit: Shape::NONE,
+            takes_any_shape: false,
             layout: None,
             unstored: Layout::tagged(schema, task),
             special,
@@ -167,6 +173,8 @@ impl OutStream {
     pub(super) fn expedite(&mut self, shape: Shape) {
         if self.is_plain() && self.layout.as_ref().is_some_and(|layout| layout.matches(shape)) {
             self.express = shape;
+        } else {
+            (self.takes_any_shape, self.misfit) = (self.is_plain(), shape);
         }
     }
 
@@ -182,7 +190,7 @@ impl OutStream {
     }
 
     pub(super) fn forget_short_cuts(&mut self) {
-        (self.express, self.forwards) = (Shape::NONE, None);
+        (self.express, self.forwards, self.takes_any_shape) = (Shape::NONE, None, false);
     }
 
     fn is_plain(&self) -> bool {

@@ -5,10 +5,11 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use super::ledger::Report;
+use super::marks::{Mark, Marks};
 use super::replay::{Copies, Kept};
 use super::{Context, Target};
 use crate::clock::Backoff;
-use crate::tuple::{Heap, Packed, Timestamp};
+use crate::tuple::{Heap, Lineage, Packed, Timestamp};
 
 /// A spout task is not asked for more while the copies of its pending tuples take this much.
 const MOST_PENDING_BYTES: usize = 64 << 20;
@@ -44,6 +45,10 @@ enum State {
 pub(super) struct Tree {
     sum: u64,
     anchors: u32,
+    /// Those of the anchors that hold the watermark back.
+    time_anchors: u32,
+    /// Kept until its tuples have all reached the bolts that wait for event time.
+    mark: Mark,
     state: State,
     /// The `age` at which it was last emitted.
     born: u32,
@@ -68,6 +73,9 @@ pub(crate) struct Trees {
     /// Roots that will not be replayed again, and why they failed.
     pub(crate) given_up: VecDeque<(Kept, String)>,
     pub(crate) outcomes: VecDeque<Outcome>,
+    pub(super) marks: Marks,
+    /// Under event time, the ids that have failed and that the spout may replay.
+    pub(super) failed_ids: Vec<(u64, Mark)>,
     /// A coarse clock for timeouts, which the task advances.
     pub(crate) age: u32,
     /// The longest that a bolt has asked the spout to wait for an anchor, since this was taken.
@@ -92,6 +100,8 @@ impl Trees {
             replays: BinaryHeap::new(),
             given_up: VecDeque::new(),
             outcomes: VecDeque::new(),
+            marks: Marks::new(),
+            failed_ids: Vec::new(),
             age: 0,
             patience: Duration::ZERO,
             sample_next: false,
@@ -133,10 +143,16 @@ impl Trees {
 
     /// Keeps a copy of the tuple of a tree that was just planted.
     #[inline]
-    pub(super) fn keep(&mut self, slot: u32, row: Packed<'_>, target: Target, origin: u64) {
-        let kept = self.copies.keep(row, target, origin);
+    pub(super) fn keep(&mut self, slot: u32, row: Packed<'_>, target: Target, lineage: &Lineage) {
+        let kept = self.copies.keep(row, target, lineage);
         self.pending_bytes += kept.bytes as usize;
         self.slots[slot as usize].kept = Some(kept);
+    }
+
+    /// Holds the watermark back for a tree that was just planted, so that a replay is not late.
+    #[inline]
+    pub(super) fn hold_time(&mut self, slot: u32) {
+        self.slots[slot as usize].mark = self.marks.take();
     }
 
     /// Changes a tree's state, and the counts with it.
@@ -183,12 +199,16 @@ impl Trees {
         for &[first, second] in words.as_chunks().0 {
             match Report::parse(first) {
                 (Report::Settle, slot) => self.settle(slot, second),
-                (Report::Hold, slot) => {
-                    self.slots[slot as usize].anchors += 1;
+                (report @ (Report::Hold | Report::HoldTime), slot) => {
+                    let tree = &mut self.slots[slot as usize];
+                    tree.anchors += 1;
+                    tree.time_anchors += u32::from(matches!(report, Report::HoldTime));
                     self.patience = self.patience.max(Duration::from_nanos(second));
                 }
                 (Report::Release, slot) => {
-                    self.slots[slot as usize].anchors -= 1;
+                    let tree = &mut self.slots[slot as usize];
+                    tree.anchors -= 1;
+                    tree.time_anchors -= second as u32;
                     self.review(slot);
                 }
                 (Report::Fail, slot) => {
@@ -209,7 +229,10 @@ impl Trees {
 
     #[inline]
     fn review(&mut self, slot: u32) {
-        let tree = &self.slots[slot as usize];
+        let tree = &mut self.slots[slot as usize];
+        if tree.mark != Mark::NONE && tree.sum == 0 && tree.time_anchors == 0 {
+            self.marks.release(std::mem::take(&mut tree.mark));
+        }
         match (tree.sum, tree.anchors, tree.state) {
             (0, 0, State::Failed) => self.set_state(slot, State::Free),
             (0, 0, _) => self.complete(slot),
@@ -248,16 +271,33 @@ impl Trees {
         self.set_state(slot, State::Failed);
         self.context.meters.failed.add(1);
         tracing::debug!("a tuple of {} failed: {cause}", self.context);
-        match self
-            .tracking
-            .replays
-            .delay(tree.replays)
-            .filter(|_| tree.kept.is_some() && !self.closed)
+        let (mut mark, delay) = (
+            std::mem::take(&mut self.slots[slot as usize].mark),
+            self.tracking.replays.delay(tree.replays),
+        );
+        if let Some(time) =
+            tree.kept.and_then(|kept| kept.time.get()).filter(|_| mark == Mark::NONE)
         {
+            if !self.marks.would_cover(time) {
+                return self.give_up(
+                    Tree { mark, ..tree },
+                    &format!("its event time had passed when {cause}"),
+                );
+            }
+            mark = self.marks.take();
+        }
+        let tree = Tree { mark, ..tree };
+        match delay.filter(|_| tree.kept.is_some() && !self.closed) {
             Some(delay) => {
                 let replays = tree.replays + 1;
-                let slot =
-                    self.occupy(Tree { sum: 0, anchors: 0, state: State::Free, replays, ..tree });
+                let slot = self.occupy(Tree {
+                    sum: 0,
+                    anchors: 0,
+                    time_anchors: 0,
+                    state: State::Free,
+                    replays,
+                    ..tree
+                });
                 self.set_state(slot, State::AwaitingReplay);
                 self.replays.push(Reverse((
                     self.context.now() + delay,
@@ -271,6 +311,10 @@ impl Trees {
 
     fn give_up(&mut self, tree: Tree, cause: &str) {
         self.outcomes.extend(tree.id.map(Outcome::Fail));
+        match tree.id.filter(|_| tree.kept.is_none() && self.context.has_event_time()) {
+            Some(id) => self.failed_ids.push((id, tree.mark)),
+            None => self.marks.release(tree.mark),
+        }
         if let Some(kept) = tree.kept {
             self.given_up
                 .push_back((kept, format!("gave up after {} replay(s); {cause}", tree.replays)));

@@ -24,7 +24,8 @@ pub enum Grouping {
     LoadAware,
     /// On one machine every task is local, so this is [`Shuffle`](Self::Shuffle).
     LocalOrShuffle,
-    /// Equal values in these fields go to the same task, in every run and on every CPU.
+    /// Equal values in these fields go to the same task, in every run and on every CPU. A name
+    /// with dots, such as `address.city`, descends into maps.
     Fields(Vec<String>),
     /// The less used of two tasks that these fields choose, so that a hot key is split in two.
     PartialKey(Vec<String>),

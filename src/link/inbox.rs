@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use super::lanes::next_weight;
 use super::{Circuit, Receiver};
-use crate::tuple::{Batch, Heap, Layout, LayoutBook, Schema, SegmentId, Tuple};
+use crate::tuple::{Batch, Heap, Layout, LayoutBook, Schema, SegmentId, Timestamp, Tuple};
 
 /// The way into a task from one other.
 pub(crate) struct Inlink {
@@ -20,6 +20,8 @@ pub(crate) struct Inlink {
     inside_circuit: bool,
     feedback: bool,
     owes_room: bool,
+    /// The greatest time if the link carries no watermarks.
+    watermark: Timestamp,
 }
 
 impl Inlink {
@@ -34,7 +36,12 @@ impl Inlink {
             inside_circuit: false,
             feedback: false,
             owes_room: false,
+            watermark: Timestamp::MAX,
         }
+    }
+
+    pub(crate) fn timed(self, timed: bool) -> Self {
+        Self { watermark: if timed { Timestamp::MIN } else { Timestamp::MAX }, ..self }
     }
 
     pub(crate) fn inside_circuit(self, feedback: bool) -> Self {
@@ -77,6 +84,8 @@ pub(crate) struct Inbox {
     unread: std::ops::Range<usize>,
     owe_room: Vec<usize>,
     stopped: bool,
+    /// Whether a watermark or an end has come since this was taken.
+    signalled: bool,
 }
 
 impl Inbox {
@@ -99,6 +108,7 @@ impl Inbox {
             segment: SegmentId::NONE,
             unread: 0..0,
             stopped: false,
+            signalled: false,
         }
     }
 
@@ -114,6 +124,16 @@ impl Inbox {
     #[inline]
     pub(crate) fn open_inputs(&self) -> usize {
         self.open_links
+    }
+
+    /// If a signal has come since the last call, the time that every link has reached.
+    #[inline]
+    pub(crate) fn take_watermark(&mut self) -> Option<Timestamp> {
+        std::mem::take(&mut self.signalled).then(|| self.watermark())
+    }
+
+    pub(crate) fn watermark(&self) -> Timestamp {
+        self.links.iter().map(|link| link.watermark).min().unwrap_or(Timestamp::MAX)
     }
 
     /// Whether [`poll`](Self::poll) would find a tuple or a signal.
@@ -211,8 +231,15 @@ impl Inbox {
         let link = &mut self.links[self.current];
         while at < link.batch.words().len() {
             let (id, end) = link.batch.segment(at);
-            if id == SegmentId::END {
-                self.stopped |= link.batch.words()[at + 1] != 0;
+            if id == SegmentId::WATERMARK {
+                link.watermark = Timestamp::from_nanos(link.batch.words()[end - 1] as i64);
+                self.signalled = true;
+            } else if id == SegmentId::END {
+                match link.batch.words()[at + 1] {
+                    0 => link.watermark = Timestamp::MAX,
+                    _ => self.stopped = true,
+                }
+                self.signalled = true;
                 self.open_links -= 1;
                 if let Some(circuit) = self.circuit.as_ref().filter(|_| !link.inside_circuit) {
                     circuit.leave();

@@ -9,7 +9,7 @@ use anyhow::{Error, anyhow};
 use super::{Bell, Circuit, Door, Pulse, Sender};
 use crate::clock::Clock;
 use crate::metrics::Meters;
-use crate::tuple::{Batch, SegmentId, mix};
+use crate::tuple::{Batch, SegmentId, Timestamp, mix};
 
 /// What a full ring does to the task that writes to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub(crate) struct Lane {
     pushback: Pushback,
     pub(crate) circuit: Option<Arc<Circuit>>,
     unsent: bool,
+    /// The last watermark written, if the reader waits for event time.
+    watermark: Option<Timestamp>,
 }
 
 /// Both ends of a ring step through the same weights, one a batch, so none is ever sent.
@@ -59,7 +61,21 @@ impl Lane {
         circuit: Option<Arc<Circuit>>,
     ) -> Self {
         let (batch, held) = Default::default();
-        Self { weight, batch, sender, held, sealed_rows: 0, pushback, circuit, unsent: false }
+        Self {
+            weight,
+            batch,
+            sender,
+            held,
+            sealed_rows: 0,
+            pushback,
+            circuit,
+            unsent: false,
+            watermark: None,
+        }
+    }
+
+    pub(crate) fn timed(self, timed: bool) -> Self {
+        Self { watermark: timed.then_some(Timestamp::MIN), ..self }
     }
 
     /// Whether the open batch could be sent now.
@@ -105,6 +121,8 @@ pub(crate) struct Lanes {
     spare: Vec<Batch>,
     held_bytes: usize,
     feedback_bytes: usize,
+    /// The last watermark that every lane has had.
+    pub(crate) watermark: Timestamp,
     pub(crate) limits: Limits,
     pulse: Arc<Pulse>,
     meters: Arc<Meters>,
@@ -123,6 +141,11 @@ impl Lanes {
     ) -> Self {
         Self {
             unsent: Vec::with_capacity(lanes.len()),
+            watermark: if lanes.iter().any(|lane| lane.watermark.is_some()) {
+                Timestamp::MIN
+            } else {
+                Timestamp::MAX
+            },
             lanes: lanes.into(),
             spare: Vec::new(),
             held_bytes: 0,
@@ -203,6 +226,34 @@ impl Lanes {
                 self.push(index, id, words);
             }
         }
+    }
+
+    /// Appends a watermark to each lane that carries them, and says whether there was one. A lane
+    /// that sheds must not push back, nor pass rows that wait to be conflated, so it may get the
+    /// watermark at a later call.
+    #[inline(never)]
+    pub(crate) fn pass_watermark(&mut self, time: Timestamp, is_conflating: bool) -> bool {
+        let (mut any, mut all) = (false, true);
+        for index in 0..self.lanes.len() {
+            let is_full = self.is_full(index, 1);
+            let lane = &mut self.lanes[index];
+            if lane.watermark.is_none_or(|written| written >= time) {
+                continue;
+            }
+            if !lane.has_room() && (is_conflating || is_full && lane.pushback == Pushback::Sheds) {
+                all = false;
+                continue;
+            }
+            let word = time.as_nanos() as u64;
+            (lane.watermark, any) = (Some(time), true);
+            if !lane.batch.try_replace(SegmentId::WATERMARK, word) {
+                self.push(index, SegmentId::WATERMARK, [word]);
+            }
+        }
+        if all {
+            self.watermark = time;
+        }
+        any
     }
 
     /// Sends a lane's open batch, or holds it until there is room.

@@ -94,6 +94,8 @@ pub(crate) struct Meters {
     pub(crate) replayed: Count,
     pub(crate) set_aside: Count,
     pub(crate) unread: Count,
+    pub(crate) late: Count,
+    pub(crate) strays: Count,
     pub(crate) dropped: Count,
     pub(crate) conflated: Count,
     /// Tuples that wait to be conflated, and so are in no ring yet.

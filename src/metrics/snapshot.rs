@@ -83,10 +83,14 @@ counts! {
     pending,
     /// Roots that the engine emitted again.
     replayed,
-    /// Records put on the dead-letter stream.
+    /// Records put on the dead-letter stream or the late one.
     set_aside,
     /// Those of them that no bolt subscribes to, and that were only logged.
     unread,
+    /// Those of the records set aside that were late.
+    late,
+    /// Tuples whose event time was too far ahead to be believed. They were sent on.
+    strays,
     /// Tuples dropped at a full ring, on an edge that asked for that.
     dropped,
     /// Tuples replaced by a newer one with the same key, on an edge that asked for that.

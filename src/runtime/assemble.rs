@@ -8,6 +8,7 @@ use super::executor::Executor;
 use super::host::{self, Outlet, Ports};
 use super::run::{Probe, Run};
 use super::task::{BoltTask, Instance, SpoutTask, Task, Timeout, guard};
+use super::timelines::Timelines;
 use super::wiring::{self, Ends};
 use crate::clock::Clock;
 use crate::component::{
@@ -57,7 +58,12 @@ pub(super) fn assemble(plan: &mut Plan, driver: &Driver<'_>) -> Result<Assembly>
         Arc::default(),
         plan.accepts_replays,
     ));
-    let builder = Builder { plan, run: &run, threaded: driver.seats.is_some() };
+    let builder = Builder {
+        plan,
+        run: &run,
+        timelines: Timelines::new(plan),
+        threaded: driver.seats.is_some(),
+    };
     let mut tasks = Vec::new();
     for component in plan.in_flow_order() {
         for (index, ends) in std::mem::take(&mut ends[component]).into_iter().enumerate() {
@@ -167,6 +173,7 @@ fn probes(plan: &Plan, ends: &[Vec<Ends>]) -> Vec<Probe> {
 struct Builder<'a> {
     plan: &'a Plan,
     run: &'a Arc<Run>,
+    timelines: Timelines,
     threaded: bool,
 }
 
@@ -193,12 +200,14 @@ impl Builder<'_> {
             Body::Bolt(made) => {
                 let (inbox, ledger) = (ends.take_inbox(), ends.ledger());
                 let patience = settings.message_timeout.unwrap_or(Settings::MESSAGE_TIMEOUT);
-                let out = Emitter::new(
+                let mut out = Emitter::new(
                     ends.into_outbox(self.plan, component, self.relief())?,
                     ledger,
                     settings.tick,
                     patience,
                 );
+                out.follows_watermarks =
+                    self.plan.components[component].declaration.follows_watermarks;
                 Box::new(BoltTask::new(instance(made, settings), inbox, out, settings))
             }
             Body::Outlet => {
@@ -222,10 +231,12 @@ impl Builder<'_> {
         };
         let (reports, trees, now) =
             (ends.take_inbox(), Trees::new(ends.context.clone(), tracking), ends.context.now());
+        let timeline = self.timelines.of_task(self.plan, component, &ends.context);
         let out = SpoutEmitter::new(
             ends.into_outbox(self.plan, component, self.relief())?,
             trees,
             reports,
+            timeline,
         );
         let bolts = self
             .plan

@@ -10,6 +10,7 @@ mod running;
 mod stepper;
 mod task;
 mod threads;
+mod timelines;
 mod wiring;
 
 pub use handle::Handle;

@@ -91,7 +91,9 @@ impl fmt::Display for Report {
         let notes = [
             (total.acked, "acked"),
             (total.replayed, "replayed"),
-            (total.set_aside, "set aside"),
+            (total.set_aside - total.late.min(total.set_aside), "set aside"),
+            (total.late, "late"),
+            (total.strays, "too far ahead in time to move it"),
             (total.dropped, "dropped"),
             (total.conflated, "conflated"),
         ];
@@ -100,7 +102,9 @@ impl fmt::Display for Report {
             .filter(|(count, _)| *count > 0)
             .try_for_each(|(count, what)| write!(f, ", {count} {what}"))?;
         if self.drained {
-            f.write_str("; it was drained before its input ended")?;
+            f.write_str(
+                "; it was drained before its input ended, so its last results are partial",
+            )?;
         }
         let blemishes = self.blemishes();
         if !blemishes.is_empty() {

@@ -221,6 +221,8 @@ impl Run {
                 replayed: meters.replayed.get(),
                 set_aside: meters.set_aside.get(),
                 unread: meters.unread.get(),
+                late: meters.late.get(),
+                strays: meters.strays.get(),
                 dropped: meters.dropped.get(),
                 conflated: meters.conflated.get(),
                 restarts: meters.restarts.get(),

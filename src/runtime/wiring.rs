@@ -110,6 +110,7 @@ impl Wiring<'_> {
             RING_SLOTS
         });
         let bytes = batch_bytes(self.plan, from);
+        let timed = self.plan.is_timed(from, to) && !self.plan.followers(to).is_empty();
         let circuit = self.ends[to][0].circuit.clone();
         let inside = circuit.clone().filter(|_| reader.reaches[from]);
         for sending in 0..writer.tasks.len() {
@@ -122,7 +123,8 @@ impl Wiring<'_> {
                 self.rings += 1;
                 // A tuple that has reached an outlet is complete, so it has no weight in its tree.
                 let weight = if reader.is_outlet { 0 } else { Lane::first_weight(self.rings) };
-                let mut inlink = Inlink::new(receiver, weight, Arc::clone(&source.book));
+                let mut inlink =
+                    Inlink::new(receiver, weight, Arc::clone(&source.book)).timed(timed);
                 match (&inside, &circuit) {
                     (Some(_), _) => inlink = inlink.inside_circuit(feedback.is_some()),
                     (None, Some(entered)) => entered.enter(),
@@ -131,12 +133,9 @@ impl Wiring<'_> {
                 let target = &mut self.ends[to][receiving];
                 target.inlinks.push(inlink);
                 target.gauges.push((writer.tasks[sending], Arc::clone(sender.gauge())));
-                self.ends[from][sending].lanes.push(Lane::new(
-                    sender,
-                    weight,
-                    pushback.clone(),
-                    inside.clone(),
-                ));
+                self.ends[from][sending]
+                    .lanes
+                    .push(Lane::new(sender, weight, pushback.clone(), inside.clone()).timed(timed));
             }
         }
     }

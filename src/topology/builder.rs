@@ -126,6 +126,11 @@ impl Topology {
         self.add(id, Body::Bolt(made), declaration)
     }
 
+    /// Adds a bolt of which each task gets a clone, such as a window or a join.
+    pub fn operator(&mut self, id: &str, bolt: impl Bolt + Clone) -> Declarer<'_, dyn Bolt> {
+        self.bolt(id, move || bolt.clone())
+    }
+
     /// Adds a bolt whose [`execute`](Bolt::execute) is a closure. Each task gets a clone.
     pub fn bolt_fn<F>(&mut self, id: &str, execute: F) -> Declarer<'_, dyn Bolt>
     where
@@ -177,13 +182,20 @@ impl Topology {
 
     /// A component's streams, the dead letters among them, each with a grouping that can read it.
     pub(crate) fn streams_of(&self, id: &str) -> Vec<(String, Grouping)> {
-        let specs = self.components.iter().filter(|spec| spec.id == id);
-        specs
-            .flat_map(Spec::streams)
-            .map(|stream| {
-                (stream.name, if stream.direct { Grouping::Direct } else { Grouping::Global })
+        let resolved = self.components.iter().zip(validate::Checker::run(self).resolved);
+        let streams = resolved.filter(|(spec, _)| spec.id == id).flat_map(|(_, one)| one.outputs);
+        streams
+            .map(|(schema, direct)| {
+                (
+                    schema.stream().to_owned(),
+                    if direct { Grouping::Direct } else { Grouping::Global },
+                )
             })
             .collect()
+    }
+
+    pub(super) fn settings_of(&self, spec: &Spec) -> Settings {
+        Settings::from_changes(self.changes.iter().chain(&spec.changes))
     }
 
     fn add<Role: ?Sized>(

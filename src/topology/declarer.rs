@@ -1,11 +1,12 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::settings::Change;
 use super::{Body, Configure, Settings};
-use crate::component::{Bolt, Declaration, StreamSpec};
+use crate::component::{Bolt, Declaration, Spout, StreamSpec};
 use crate::grouping::{CustomGrouping, Grouping, WhenFull};
-use crate::tuple::{DEAD_LETTERS, DEFAULT_STREAM, FieldSpec, Kind};
+use crate::tuple::{DEFAULT_STREAM, FieldSpec};
 
 /// A stream to subscribe to: `"split"` for a component's default one, or `("split", "errors")`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,11 +33,19 @@ impl<C: Into<String>, S: Into<String>> From<(C, S)> for StreamId {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Subscription {
     pub(super) from: StreamId,
-    pub(super) grouping: Grouping,
+    /// `None` for the one that the bolt asks for.
+    pub(super) grouping: Option<Grouping>,
     pub(super) when_full: WhenFull,
     pub(super) feedback: bool,
+}
+
+impl Subscription {
+    fn new(from: impl Into<StreamId>, grouping: Option<Grouping>) -> Self {
+        Self { from: from.into(), grouping, when_full: WhenFull::Wait, feedback: false }
+    }
 }
 
 /// Where a component's executors run. The default is any shared core.
@@ -53,6 +62,8 @@ pub(super) struct Spec {
     pub(super) id: String,
     pub(super) body: Body,
     pub(super) declaration: Declaration,
+    /// The streams that the builder declared, which win over what the bolt says in `fit`.
+    given_streams: Vec<String>,
     pub(super) executors: usize,
     pub(super) tasks: Option<usize>,
     pub(super) placement: Placement,
@@ -68,6 +79,7 @@ impl Spec {
             id: id.to_owned(),
             body,
             declaration,
+            given_streams: Vec::new(),
             executors: 1,
             tasks: None,
             placement: Placement::default(),
@@ -81,22 +93,18 @@ impl Spec {
         self.tasks.unwrap_or(self.executors)
     }
 
-    /// The default stream first, if there is one, and the dead letters last.
-    pub(super) fn streams(&self) -> Vec<StreamSpec> {
-        let mut streams = self.declaration.streams.clone();
-        streams.sort_by_key(|stream| stream.name != DEFAULT_STREAM);
-        let fields = [
-            ("cause", Kind::Text),
-            ("component", Kind::Text),
-            ("origin", Kind::Text),
-            ("values", Kind::Map),
-        ];
-        streams.push(StreamSpec {
-            name: DEAD_LETTERS.to_owned(),
-            fields: fields.map(Into::into).into(),
-            direct: false,
-        });
-        streams
+    /// The builder's subscriptions, and then the bolt's own to components that those leave out.
+    pub(super) fn subscriptions(&self) -> Vec<Subscription> {
+        let given = &self.subscriptions;
+        let own = (self.declaration.sources.iter())
+            .filter(|&source| given.iter().all(|given| given.from.component != *source));
+        given.iter().cloned().chain(own.map(|source| Subscription::new(source, None))).collect()
+    }
+
+    pub(super) fn override_streams(&self, fitted: &mut Declaration) {
+        let is_given = |stream: &&StreamSpec| self.given_streams.contains(&stream.name);
+        fitted.streams.retain(|stream| !is_given(&stream));
+        fitted.streams.extend(self.declaration.streams.iter().filter(is_given).cloned());
     }
 }
 
@@ -114,13 +122,13 @@ impl<'t, Role: ?Sized> Declarer<'t, Role> {
 
     /// See [`Declaration::outputs`].
     pub fn outputs(self, fields: impl IntoIterator<Item: Into<FieldSpec>>) -> Self {
-        self.spec.declaration.outputs(fields);
-        self
+        self.stream(DEFAULT_STREAM, fields)
     }
 
     /// See [`Declaration::stream`].
     pub fn stream(self, name: &str, fields: impl IntoIterator<Item: Into<FieldSpec>>) -> Self {
         self.spec.declaration.stream(name, fields);
+        self.spec.given_streams.push(name.to_owned());
         self
     }
 
@@ -131,6 +139,7 @@ impl<'t, Role: ?Sized> Declarer<'t, Role> {
         fields: impl IntoIterator<Item: Into<FieldSpec>>,
     ) -> Self {
         self.spec.declaration.direct_stream(name, fields);
+        self.spec.given_streams.push(name.to_owned());
         self
     }
 
@@ -171,16 +180,25 @@ fn names(fields: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
     fields.into_iter().map(Into::into).collect()
 }
 
+impl Declarer<'_, dyn Spout> {
+    /// See [`Declaration::event_time`].
+    pub fn event_time(self, field: &str, lag: Duration) -> Self {
+        self.spec.declaration.event_time(field, lag);
+        self
+    }
+}
+
 impl Declarer<'_, dyn Bolt> {
+    /// Subscribes to a stream with the grouping that the bolt needs: by its key, if it
+    /// [declares one](Declaration::keyed_by), and else a shuffle.
+    pub fn from(self, from: impl Into<StreamId>) -> Self {
+        self.spec.subscriptions.push(Subscription::new(from, None));
+        self
+    }
+
     /// Subscribes to a stream with a grouping that is chosen at run time.
     pub fn subscribe(self, from: impl Into<StreamId>, grouping: Grouping) -> Self {
-        let subscription = Subscription {
-            from: from.into(),
-            grouping,
-            when_full: WhenFull::Wait,
-            feedback: false,
-        };
-        self.spec.subscriptions.push(subscription);
+        self.spec.subscriptions.push(Subscription::new(from, Some(grouping)));
         self
     }
 

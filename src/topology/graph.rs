@@ -28,6 +28,18 @@ impl Graph {
         before
     }
 
+    /// Every component, each after those that reach it, unless they are in a cycle together.
+    pub(super) fn upstream_first(&self) -> Vec<usize> {
+        let mut upstream = vec![0_usize; self.0.len()];
+        for start in 0..self.0.len() {
+            let reached = upstream.iter_mut().zip(self.search(start));
+            reached.for_each(|(count, before)| *count += usize::from(before.is_some()));
+        }
+        let mut order: Vec<usize> = (0..self.0.len()).collect();
+        order.sort_by_key(|&component| upstream[component]);
+        order
+    }
+
     /// A shortest path of one step or more, with both ends.
     pub(super) fn path(&self, start: usize, end: usize) -> Option<Vec<usize>> {
         let before = self.search(start);

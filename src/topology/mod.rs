@@ -2,15 +2,17 @@
 
 mod builder;
 mod declarer;
+mod fault;
 mod graph;
 mod plan;
+mod resolve;
 mod settings;
 mod validate;
 
 pub use builder::Topology;
 pub use declarer::{Declarer, StreamId};
+pub use fault::{Fault, Invalid};
 pub use settings::Configure;
-pub use validate::{Fault, Invalid};
 
 pub(crate) use builder::{Body, Factory, Machine, Made};
 pub(crate) use declarer::Placement;

@@ -6,8 +6,9 @@ use super::declarer::Spec;
 use super::graph::Graph;
 use super::validate::Resolved;
 use super::{Body, Invalid, Machine, Placement, Settings, Topology, validate};
+use crate::component::Declaration;
 use crate::grouping::{Grouping, WhenFull};
-use crate::tuple::{Schema, TaskId};
+use crate::tuple::{FieldPath, Schema, TaskId};
 
 pub(crate) struct Plan {
     pub(crate) name: String,
@@ -27,6 +28,7 @@ pub(crate) struct Planned {
     pub(crate) executors: usize,
     pub(crate) placement: Placement,
     pub(crate) settings: Settings,
+    pub(crate) declaration: Declaration,
     /// Each with whether it is direct. The default stream is first, and the dead letters last.
     pub(crate) outputs: Vec<(Arc<Schema>, bool)>,
     pub(crate) inputs: Vec<Edge>,
@@ -40,7 +42,7 @@ pub(crate) struct Edge {
     /// An index into the source's outputs.
     pub(crate) stream: usize,
     pub(crate) grouping: Grouping,
-    pub(crate) key: Vec<usize>,
+    pub(crate) key: Vec<FieldPath>,
     pub(crate) when_full: WhenFull,
     pub(crate) conflate_by: Vec<usize>,
     /// For a feedback edge, the path of its loop.
@@ -55,6 +57,8 @@ impl Plan {
             .enumerate()
             .flat_map(|(to, one)| one.inputs.iter().map(move |edge| (edge.source, to)));
         let graph = Graph::new(resolved.len(), edges);
+        let settings: Vec<_> =
+            topology.components.iter().map(|spec| topology.settings_of(spec)).collect();
         let specs = topology.components;
         let first_tasks: Vec<usize> = (specs.iter())
             .map(|spec| {
@@ -75,8 +79,9 @@ impl Plan {
                     .map(|id| TaskId(id as u32))
                     .collect(),
                 executors: if is_outlet { 0 } else { spec.executors.min(spec.task_count()) },
-                placement: Placement { blocking: spec.declaration.blocks, ..spec.placement },
-                settings: resolved.settings,
+                placement: Placement { blocking: resolved.declaration.blocks, ..spec.placement },
+                settings: settings[index].clone(),
+                declaration: resolved.declaration,
                 outputs: resolved.outputs,
                 inputs: resolved.inputs,
                 reaches: graph.search(index).iter().map(Option::is_some).collect(),
@@ -102,6 +107,30 @@ impl Plan {
             self.components.iter().filter(|from| from.reaches[to]).count()
         });
         order
+    }
+
+    /// Whether a stream that `to` reads from `from` has event time.
+    pub(crate) fn is_timed(&self, from: usize, to: usize) -> bool {
+        let outputs = &self.components[from].outputs;
+        let mut edges = self.components[to].inputs.iter();
+        edges.any(|edge| edge.source == from && outputs[edge.stream].0.has_event_time())
+    }
+
+    /// The bolts that follow watermarks and that the event time of `component` reaches, with
+    /// `component` itself if it is one.
+    pub(crate) fn followers(&self, component: usize) -> Vec<usize> {
+        let mut reached = vec![component];
+        let mut next = 0;
+        while let Some(&from) = reached.get(next) {
+            for to in 0..self.components.len() {
+                if self.is_timed(from, to) && !reached.contains(&to) {
+                    reached.push(to);
+                }
+            }
+            next += 1;
+        }
+        reached.retain(|&bolt| self.components[bolt].declaration.follows_watermarks);
+        reached
     }
 
     /// The first component of the loop that `component` is in, if it is in one.

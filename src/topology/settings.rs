@@ -23,11 +23,16 @@ pub struct Settings {
     pub(crate) replays: Backoff,
     pub(crate) restarts: Backoff,
     pub(crate) latencies: bool,
+    pub(crate) idle_after: Option<Duration>,
+    /// `None` for the default, which depends on the clock.
+    pub(crate) max_ahead: Option<Option<Duration>>,
+    pub(crate) max_lead: u64,
     pub(crate) values: BTreeMap<String, Value>,
 }
 
 impl Settings {
     pub(crate) const MESSAGE_TIMEOUT: Duration = Duration::from_secs(30);
+    pub(crate) const MAX_AHEAD: Duration = Duration::from_secs(60);
     const MOST_BATCH_BYTES: usize = 16 << 20;
     const MOST_RING_SLOTS: usize = 1 << 16;
 
@@ -46,6 +51,9 @@ impl Settings {
             replays: Backoff::times(5),
             restarts: Backoff::times(10),
             latencies: true,
+            idle_after: None,
+            max_ahead: None,
+            max_lead: 65_536,
             values: BTreeMap::new(),
         };
         changes.for_each(|change| change(&mut settings));
@@ -53,7 +61,7 @@ impl Settings {
     }
 
     /// The rules that these settings break.
-    pub(super) fn problems(&self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn problems(&self) -> impl Iterator<Item = &'static str> + use<> {
         let bad_slots = |slots: usize| !slots.is_power_of_two() || slots > Self::MOST_RING_SLOTS;
         let bad_batch = |bytes: usize| !(1..=Self::MOST_BATCH_BYTES).contains(&bytes);
         [
@@ -66,6 +74,10 @@ impl Settings {
                 "`ring_slots` must be a power of two up to 65,536",
             ),
             (self.batch_bytes.is_some_and(bad_batch), "`batch_bytes` must be from 1 to 16 MiB"),
+            (
+                self.idle_after.is_some_and(|after| after < Duration::from_millis(1)),
+                "`idle_after` must be at least 1 ms, or `None`",
+            ),
             (self.max_pending == 0, "`max_pending` must be at least 1"),
             (
                 self.message_timeout.is_some_and(|timeout| timeout < Duration::from_millis(1)),
@@ -177,6 +189,28 @@ pub trait Configure: Sized {
     /// the run, as does any in `finish`, `cleanup` or `close`. The default is `Backoff::times(10)`.
     fn restarts(self, backoff: Backoff) -> Self {
         self.change(move |settings| settings.restarts = backoff)
+    }
+
+    /// A partition of a spout with event time that is silent for this long stops holding the
+    /// watermark back. When all are silent, event time moves on with the clock. The default is
+    /// `None`: windows wait, since only you can know that silence does not mean delay.
+    fn idle_after(self, silence: impl Into<Option<Duration>>) -> Self {
+        let silence = silence.into();
+        self.change(move |settings| settings.idle_after = silence)
+    }
+
+    /// An event time that is more than this past both the clock and the newest of its partition is
+    /// a stray. The tuple goes on, but does not move time. The default is a minute, and `None`
+    /// under a simulated clock.
+    fn max_ahead(self, ahead: impl Into<Option<Duration>>) -> Self {
+        let ahead = ahead.into();
+        self.change(move |settings| settings.max_ahead = Some(ahead))
+    }
+
+    /// A spout task pauses when it is this many tuples ahead, in event time, of another that feeds
+    /// the same window or join. The default is 65,536.
+    fn max_lead(self, tuples: u64) -> Self {
+        self.change(move |settings| settings.max_lead = tuples)
     }
 
     /// Whether latencies are sampled for the [`Metrics`](crate::Metrics), as they are by default.

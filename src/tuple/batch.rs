@@ -15,8 +15,10 @@ impl SegmentId {
     pub(crate) const NONE: Self = Self(u32::MAX);
     /// The sender has finished. One word says why.
     pub(crate) const END: Self = Self(u32::MAX - 1);
+    /// No tuple older than the last word will follow, unless it is late.
+    pub(crate) const WATERMARK: Self = Self(u32::MAX - 2);
     /// Reports on tuple trees, two words each.
-    pub(crate) const REPORTS: Self = Self(u32::MAX - 2);
+    pub(crate) const REPORTS: Self = Self(u32::MAX - 3);
 
     #[inline]
     pub(crate) fn is_rows(self) -> bool {
@@ -161,6 +163,15 @@ impl Batch {
         }
     }
 
+    /// Replaces the last word, if the segment is open.
+    #[inline]
+    pub(crate) fn try_replace(&mut self, id: SegmentId, word: u64) -> bool {
+        if self.open == id {
+            self.words[self.used - 1] = word;
+        }
+        self.open == id
+    }
+
     /// Appends a row whose layout matches `shape`, if the segment is open and the batch is not
     /// full. With a constant `shape`, a row of inline cells is one store for each word.
     #[inline(always)]
@@ -202,6 +213,22 @@ impl Batch {
             && self.try_write(id, layout.width, write_lineage, |fields, heap| {
                 let cells = (0..).map_while(|index| tuple.stored_cell(index));
                 write_fields(fields, layout, cells, tuple.heap(), heap);
+            })
+    }
+
+    /// As [`try_append`](Self::try_append), for any row that `layout` holds.
+    #[inline(always)]
+    pub(crate) fn try_append_any(
+        &mut self,
+        id: SegmentId,
+        layout: &Layout,
+        row: Packed<'_>,
+        full_bytes: usize,
+        write_lineage: impl FnOnce(&mut [u64; Lineage::MOST_WORDS]) -> Option<usize>,
+    ) -> bool {
+        self.bytes() < full_bytes
+            && self.try_write(id, layout.width, write_lineage, |fields, heap| {
+                write_fields(fields, layout, row.cells.iter().copied(), row.heap, heap);
             })
     }
 

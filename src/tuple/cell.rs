@@ -161,6 +161,15 @@ impl Cell {
         self.1 == Self::narrow(kind, 0).1
     }
 
+    /// Whether the cell holds a value of `kind`, or null.
+    #[inline(always)]
+    pub(super) fn may_be(&self, kind: Kind, heap: &Heap) -> bool {
+        match self.tag() {
+            ..SHORT_BYTES | ARENA_TEXT | LENT_TEXT => kind == Kind::Text,
+            tag => tag == NULL || self.value(heap).kind() == kind,
+        }
+    }
+
     /// Whether the cell is inline, and of a kind whose equal values always have equal bits.
     #[inline(always)]
     pub(super) fn is_canonical(self) -> bool {

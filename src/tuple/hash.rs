@@ -3,7 +3,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Cell, Heap, Packed, Shape, Tuple, ValueRef};
+use super::{Cell, FieldPath, Heap, Packed, Shape, Tuple, ValueRef};
 
 /// Digits of pi. The top byte of `HIGH_SALT` is no cell's tag, so neither factor can be zeroed by it.
 const LOW_SALT: u64 = 0x243f_6a88_85a3_08d3;
@@ -37,19 +37,19 @@ pub(crate) struct KeyHasher {
     /// For each field, a seed that depends on its place in the key, or zero if it has none. The
     /// fields' hashes are added, so they can be taken in the order of the row.
     near_seeds: [u64; Shape::MOST_FIELDS],
-    far_seeds: Box<[(usize, u64)]>,
+    /// The same for nested values, and for fields further on.
+    far_seeds: Box<[(FieldPath, u64)]>,
 }
 
 impl KeyHasher {
-    /// `key` holds distinct positions.
-    pub(crate) fn new(key: &[usize]) -> Self {
+    /// `key` holds distinct paths.
+    pub(crate) fn new(key: &[FieldPath]) -> Self {
         let mut near_seeds = [0; Shape::MOST_FIELDS];
         let mut far_seeds = Vec::new();
-        for (place, &position) in key.iter().enumerate() {
-            let seed = seed(place);
-            match near_seeds.get_mut(position) {
-                Some(near) => *near = seed,
-                None => far_seeds.push((position, seed)),
+        for (place, path) in key.iter().enumerate() {
+            match path.whole_field().and_then(|position| near_seeds.get_mut(position)) {
+                Some(near) => *near = seed(place),
+                None => far_seeds.push((path.clone(), seed(place))),
             }
         }
         Self { near_seeds, far_seeds: far_seeds.into() }
@@ -89,10 +89,9 @@ impl KeyHasher {
                 hash = hash.wrapping_add(hash_cell(cell, row.heap, seed)?);
             }
         }
-        if row.len() > Shape::MOST_FIELDS {
-            for &(position, seed) in &self.far_seeds {
-                hash = hash.wrapping_add(hash_cell(row.cells[position], row.heap, seed)?);
-            }
+        for (path, seed) in &self.far_seeds {
+            let value = path.descend(row.cells[path.position].value(row.heap));
+            hash = hash.wrapping_add(hash_value(value, *seed)?);
         }
         Some(hash.wrapping_mul(GOLDEN_RATIO))
     }

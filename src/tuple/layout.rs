@@ -165,6 +165,17 @@ impl Layout {
         fields.all(|(column, cell)| column.form == Column::TAGGED || cell.is_narrow(column.form))
     }
 
+    /// Whether `row` has this layout's arity, forms and declared types.
+    #[inline]
+    pub(crate) fn fits(&self, row: Packed<'_>) -> bool {
+        let mut fields = self.columns.iter().zip(self.schema.fields()).zip(row.cells);
+        row.len() == self.columns.len()
+            && fields.all(|((column, field), cell)| match column.form {
+                Column::TAGGED => field.kind.is_none_or(|kind| cell.may_be(kind, row.heap)),
+                form => cell.is_narrow(form),
+            })
+    }
+
     /// Whether every row of `shape` can be written without looking at this layout or at its types.
     pub(crate) fn matches(&self, shape: Shape) -> bool {
         let mut fields = self.columns.iter().zip(self.schema.fields()).enumerate();

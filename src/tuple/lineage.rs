@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Heap;
+use super::{Heap, Timestamp};
 
 /// Where in its source a tuple, or the tuple that it was made from, stood.
 ///
@@ -31,6 +31,18 @@ impl Origin {
         base | position & ((1 << Self::POSITION_BITS) - 1)
     }
 
+    /// The word for the next position of the same partition.
+    #[inline]
+    pub(crate) fn next_word(word: u64) -> u64 {
+        Self::word(word >> Self::POSITION_BITS << Self::POSITION_BITS, word.wrapping_add(1))
+    }
+
+    #[inline]
+    pub(crate) fn to_word(self) -> u64 {
+        self.0.get()
+    }
+
+    #[inline]
     pub(crate) fn from_word(word: u64) -> Option<Self> {
         word.try_into().ok().map(Self)
     }
@@ -40,6 +52,7 @@ impl Origin {
     }
 
     /// The partition of the source, such as one of several files.
+    #[inline]
     pub fn partition(self) -> usize {
         (self.0.get() >> Self::POSITION_BITS) as usize % Self::PARTITIONS
     }
@@ -140,6 +153,25 @@ pub(crate) struct Lineage {
     pub(crate) roots: Roots,
     /// An [`Origin`], or zero.
     pub(crate) origin: u64,
+    pub(crate) time: Stamp,
+}
+
+/// An event time or none, in a word that is zero for none. That leaves out the earliest time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp(u64);
+
+impl Stamp {
+    pub(crate) const NONE: Self = Self(0);
+
+    #[inline(always)]
+    pub(crate) fn of(time: Timestamp) -> Self {
+        Self((time.as_nanos() ^ i64::MIN) as u64)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self) -> Option<Timestamp> {
+        (self != Self::NONE).then_some(Timestamp::from_nanos(self.0 as i64 ^ i64::MIN))
+    }
 }
 
 /// Which parts of the lineage the rows of a layout carry. A stream pays only for those it uses.
@@ -150,6 +182,7 @@ impl Carried {
     pub(crate) const NOTHING: Self = Self(0);
     pub(crate) const ROOTS: Self = Self(1);
     pub(crate) const ORIGIN: Self = Self(2);
+    pub(crate) const TIME: Self = Self(4);
 
     #[inline(always)]
     pub(crate) fn has(self, parts: Self) -> bool {
@@ -168,12 +201,12 @@ impl Carried {
 
 impl Lineage {
     /// The most words that a lineage takes.
-    pub(crate) const MOST_WORDS: usize = 2;
+    pub(crate) const MOST_WORDS: usize = 3;
 
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.roots.id = RootId::NONE;
-        self.origin = 0;
+        (self.origin, self.time) = (0, Stamp::NONE);
     }
 
     #[inline]
@@ -183,6 +216,12 @@ impl Lineage {
         } else {
             0
         }
+    }
+
+    /// The time is the last word of a row.
+    #[inline(always)]
+    pub(super) fn time_in(carried: Carried, row: &[u64]) -> Stamp {
+        row.last().filter(|_| carried.has(Carried::TIME)).map_or(Stamp::NONE, |&word| Stamp(word))
     }
 
     /// Reads the parts that `carried` names from the start of `words`, and leaves the others.
@@ -195,6 +234,10 @@ impl Lineage {
         }
         if carried.has(Carried::ORIGIN) {
             self.origin = words[next];
+            next += 1;
+        }
+        if carried.has(Carried::TIME) {
+            self.time = Stamp(words[next]);
         }
     }
 
@@ -223,6 +266,10 @@ impl Lineage {
         }
         if carried.has(Carried::ORIGIN) {
             words[next] = self.origin;
+            next += 1;
+        }
+        if carried.has(Carried::TIME) {
+            words[next] = self.time.0;
             next += 1;
         }
         next

@@ -178,6 +178,7 @@ dynamic_rows! {
     [] &[Value], |values, staging| push_all(values, staging);
     [] &[ValueRef<'_>], |values, staging| push_all(values.iter().copied(), staging);
     [T: IntoValue, const N: usize] [T; N], |values, staging| push_all(values, staging);
+    [I: IntoIterator<Item: IntoValue>] Values<I>, |values, staging| push_all(values.0, staging);
     [] &OwnedTuple, |tuple, staging| tuple.as_tuple().pack(staging);
     [A: Row, B: Row] Joined<A, B>, |rows, staging| {
         let first = rows.0.pack(staging);
@@ -220,3 +221,7 @@ fn push_all(values: impl IntoIterator<Item: IntoValue>, staging: &mut Staging) {
 /// Two rows end to end. See [`Row::and`].
 #[derive(Clone, Copy, Debug)]
 pub struct Joined<A, B>(A, B);
+
+/// A row of whatever an iterator yields, for a bolt that learns its fields at run time.
+#[derive(Clone, Copy, Debug)]
+pub struct Values<I>(pub I);

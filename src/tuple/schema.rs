@@ -12,6 +12,12 @@ pub const DEFAULT_STREAM: &str = "default";
 /// null if the spout gave none) and `values` (a map of the record's fields).
 pub const DEAD_LETTERS: &str = "dead_letters";
 
+/// The side stream for tuples that came after their event time had passed. A spout with event time
+/// has one, and so has a window or a join on it.
+///
+/// Its fields are those of [`DEAD_LETTERS`], where its records go if no bolt subscribes to it.
+pub const LATE: &str = "late";
+
 /// One running instance of a component.
 ///
 /// As in Storm, ids start at 1 and are contiguous for each component, in the order of their names.
@@ -59,6 +65,7 @@ pub struct Schema {
     component: String,
     stream: String,
     fields: Vec<FieldSpec>,
+    timed: bool,
     /// Unique in the process and never zero, so that a field handle can cache a position.
     pub(super) serial: u64,
 }
@@ -70,8 +77,18 @@ impl Schema {
             component: component.to_owned(),
             stream: stream.to_owned(),
             fields,
+            timed: false,
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
         }
+    }
+
+    pub(crate) fn timed(self, timed: bool) -> Self {
+        Self { timed, ..self }
+    }
+
+    /// Whether the stream's tuples have an [event time](super::Tuple::time).
+    pub fn has_event_time(&self) -> bool {
+        self.timed
     }
 
     /// The component that emits the stream.

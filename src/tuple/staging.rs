@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::cell::INLINE_BYTES;
-use super::{Bytes, Cell, Heap, Kind, Layout, Row, Shape, Text, Tuple, Value, ValueRef};
+use super::{Bytes, Cell, Heap, Kind, Layout, Row, Shape, Text, Timestamp, Tuple, Value, ValueRef};
 
 /// From this size an owned payload travels by reference count. Below it, copying is cheaper.
 const SHARE_FROM_BYTES: usize = 256;
@@ -186,6 +186,21 @@ impl<'a> Packed<'a> {
 
     pub(crate) fn values(self) -> impl Iterator<Item = ValueRef<'a>> {
         self.cells.iter().map(move |cell| cell.value(self.heap))
+    }
+
+    /// The field at `position` as an event time: a timestamp, or whole milliseconds.
+    #[inline(always)]
+    pub(crate) fn time_at(self, position: usize) -> Option<Timestamp> {
+        // Not by indexing, which would put the cells in memory.
+        for (index, &cell) in self.cells.iter().enumerate() {
+            let word = cell.words()[0] as i64;
+            if index == position && cell.is_narrow(Kind::Timestamp) {
+                return Some(Timestamp::from_nanos(word)).filter(|&time| time != Timestamp::MIN);
+            } else if index == position && cell.is_narrow(Kind::Int) {
+                return Timestamp::try_from_millis(word);
+            }
+        }
+        None
     }
 
     /// Views the row as a tuple. `layout` is [`Layout::tagged`] for a stream of this arity.

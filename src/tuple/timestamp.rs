@@ -39,6 +39,12 @@ impl Timestamp {
         Self(seconds.saturating_mul(1_000_000_000))
     }
 
+    /// As [`from_millis`](Self::from_millis), unless that is out of range.
+    #[inline(always)]
+    pub(crate) fn try_from_millis(millis: i64) -> Option<Self> {
+        millis.checked_mul(1_000_000).map(Self)
+    }
+
     /// Nanoseconds since 1970 began.
     pub const fn as_nanos(self) -> i64 {
         self.0

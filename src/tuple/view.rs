@@ -9,8 +9,8 @@ use anyhow::{Error, Result, anyhow};
 use super::layout::Column;
 use super::prefetch::{AHEAD_BYTES, prefetch_for_read};
 use super::{
-    Cell, FromTuple, FromValue, Heap, Kind, Layout, Lineage, Object, Origin, OwnedTuple, Schema,
-    Select, Staging, TaskId, Timestamp, Value, ValueRef,
+    Cell, FromTuple, FromValue, Heap, Kind, Layout, Lineage, Map, Object, Origin, OwnedTuple,
+    Schema, Select, Staging, TaskId, Timestamp, Value, ValueRef,
 };
 
 /// One tuple of a stream: a view into the batch that carried it. Reading it copies nothing.
@@ -128,6 +128,11 @@ impl<'a> Tuple<'a> {
         (0..self.len()).map(owned).collect()
     }
 
+    /// The values, by the names of their fields.
+    pub fn to_map(self) -> Map {
+        self.schema().names().zip(self.to_vec()).collect()
+    }
+
     /// A copy that can be kept after `execute` returns. Large payloads are shared, not copied.
     pub fn to_owned(self) -> OwnedTuple {
         let mut heap = Heap::default();
@@ -163,6 +168,13 @@ impl<'a> Tuple<'a> {
     #[inline]
     pub fn origin(self) -> Option<Origin> {
         Origin::from_word(Lineage::origin_in(self.layout.carried, &self.row[self.layout.width..]))
+    }
+
+    /// The event time of the tuple, or of the one that it was made from, if the spout
+    /// [declares one](crate::Declaration::event_time).
+    #[inline(always)]
+    pub fn time(self) -> Option<Timestamp> {
+        Lineage::time_in(self.layout.carried, self.row).get()
     }
 
     /// Makes `lineage` that of this tuple, in the parts that its stream carries.

@@ -23,6 +23,8 @@ pub(in crate::runtime) struct BoltTask {
     /// Whether only a tuple, a signal, an anchor, a waker or a timer can give it work.
     is_at_rest: bool,
     finished: bool,
+    /// The last watermark that the bolt was told, unless no input has event time.
+    watermark: Option<Timestamp>,
 }
 
 impl BoltTask {
@@ -34,6 +36,7 @@ impl BoltTask {
     ) -> Self {
         let (context, pace) = (out.context().clone(), Pace::new(settings.latencies));
         Self {
+            watermark: Some(inbox.watermark()).filter(|&time| time != Timestamp::MAX),
             out,
             inbox,
             bolt,
@@ -93,6 +96,31 @@ impl BoltTask {
             self.call("wake", |bolt, out| bolt.wake(out))?;
         }
         Ok(woken || ticked)
+    }
+
+    /// Acts on the signals that have come, and says whether any had.
+    #[inline]
+    fn keep_time(&mut self) -> Result<bool> {
+        let Some(time) = self.inbox.take_watermark() else { return Ok(false) };
+        if self.watermark.is_some_and(|told| told < time) {
+            self.watermark = Some(time);
+            self.tell_watermark()?;
+        }
+        Ok(true)
+    }
+
+    fn tell_watermark(&mut self) -> Result<()> {
+        let Some(time) = self.watermark.filter(|&time| time != Timestamp::MIN) else {
+            return Ok(());
+        };
+        if self.out.follows_watermarks {
+            self.call("watermark", |bolt, out| bolt.watermark(time, out))?;
+        }
+        // The end is passed on after `finish`, which may still emit.
+        if time != Timestamp::MAX {
+            self.out.marks.advance(time);
+        }
+        Ok(())
     }
 
     /// Executes tuples until the slice is over, the input is dry or the task is interrupted.
@@ -166,15 +194,19 @@ impl BoltTask {
                 return Ok(Step::unless_moved(flushed, Situation::NoInput, self.bolt.restart_at));
             }
             self.open().context("on its restart")?;
+            self.tell_watermark()?;
         }
         if self.context.pulse.resume() {
             self.pace.distrust();
         }
 
-        let (called, open_inputs) = (self.run_timers()?, self.inbox.open_inputs());
+        let called = self.run_timers()?;
         // A call that may block comes after the flush of what the last one emitted.
         if !(called && turn.may_block && self.out.outbox.check_backed_up()) && self.inbox.poll() {
             self.execute_slice(turn)?;
+            self.keep_time()?;
+        } else if self.keep_time()? {
+            // What that emitted goes out below, before `finish` is called at the next step.
         } else if self.inbox.has_ended()
             && self.bolt.live.as_ref().is_some_and(|bolt| !bolt.is_busy())
         {
@@ -182,7 +214,7 @@ impl BoltTask {
                 if self.inbox.was_stopped() { Ending::Stopped } else { Ending::EndOfInput };
             self.finished = true;
             self.call("finish", |bolt, out| bolt.finish(ending, out))?;
-        } else if !called && self.inbox.open_inputs() == open_inputs {
+        } else if !called {
             return Ok(Step::unless_moved(flushed, Situation::NoInput, self.deadline()));
         }
         self.out.flush();
@@ -228,7 +260,7 @@ fn settle_troubled(
         (Ok(_), Some(cause)) => out.reject(tuple, &cause),
         (Ok(returned), None) => {
             if let Err(error) = fault.and(returned) {
-                out.set_aside(tuple, &format!("{error:#}"));
+                out.set_aside(format_args!("{error:#}"), tuple.to_map());
             }
         }
     }

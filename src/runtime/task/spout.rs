@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 
 use super::pace::Pace;
 use super::{Instance, Stall, Step, Task, Timeout, Turn, guard};
-use crate::component::{AnySpout, Context, Next, Outcome, SpoutEmitter};
+use crate::component::{AnySpout, Context, Next, Outcome, SpoutEmitter, Timeline};
 use crate::link::{Pulse, Situation};
 use crate::runtime::run::Run;
 use crate::tuple::Timestamp;
@@ -101,6 +101,9 @@ impl SpoutTask {
         if self.out.trees.outcomes.is_empty() {
             return Ok(false);
         }
+        if let Some(timeline) = &mut self.out.timeline {
+            timeline.await_replays(&mut self.out.trees);
+        }
         let mut failed = false;
         self.call(|spout, out, _| {
             while let Some(outcome) = out.trees.outcomes.pop_front() {
@@ -169,9 +172,30 @@ impl SpoutTask {
             Supply::Waiting if woken => self.supply = Supply::Flowing,
             _ => {}
         }
-        matches!(self.supply, Supply::Flowing | Supply::Dry)
-            && (self.active || self.draining)
-            && !self.out.trees.is_full()
+        matches!(self.supply, Supply::Flowing | Supply::Dry) && self.is_listening()
+    }
+
+    /// Whether the spout would be asked for tuples if it had any.
+    #[inline]
+    fn is_listening(&self) -> bool {
+        (self.draining || self.active && !self.is_paused()) && !self.out.trees.is_full()
+    }
+
+    /// Whether it waits for another spout task that is behind in event time.
+    #[inline]
+    fn is_paused(&self) -> bool {
+        self.out.timeline.as_ref().is_some_and(|timeline| timeline.is_paused)
+    }
+
+    /// Moves event time on, and says whether that gave the task something to do.
+    #[inline(never)]
+    fn keep_time(&mut self, backed_up: bool) -> bool {
+        let was_paused = self.is_paused();
+        let passed = self.out.keep_time(!backed_up && self.is_listening());
+        if self.supply == Supply::Exhausted {
+            self.out.timeline.iter_mut().for_each(Timeline::retire);
+        }
+        passed || was_paused && !self.is_paused()
     }
 
     /// Asks for tuples until the slice is over or the spout has no more. Says whether it moved.
@@ -276,11 +300,12 @@ impl SpoutTask {
                 _ => Timestamp::MAX,
             });
         }
+        let timeline = self.out.timeline.as_ref().filter(|_| !trees.closed);
+        until = until.min(timeline.map_or(Timestamp::MAX, |timeline| timeline.deadline));
+        // A peer does not knock when it catches up.
         let polled = is_free
-            && self.supply == Supply::Dry
-            && !self.is_fed
-            && (self.active || self.draining)
-            && !trees.is_full();
+            && (self.supply == Supply::Dry && !self.is_fed && self.is_listening()
+                || self.active && self.is_paused());
         Step::Stalled(if polled { Stall::polled(until) } else { Stall::new(situation, until) })
     }
 
@@ -335,6 +360,9 @@ impl Task for SpoutTask {
         let mut emitted = self.tend_trees()?;
         if !backed_up && !self.out.outbox.is_closed() && self.is_due() {
             emitted |= self.pump_slice(turn)?;
+        }
+        if self.out.timeline.is_some() {
+            emitted |= self.keep_time(backed_up);
         }
         if emitted {
             self.out.flush();

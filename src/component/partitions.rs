@@ -1,0 +1,172 @@
+//! The event time of each partition that a spout task reads: what is late, stray or silent.
+
+use std::time::Duration;
+
+use super::Context;
+use crate::tuple::Timestamp;
+
+/// After this many in a row, times far ahead are the truth and no longer strays.
+const STRAYS_TO_BELIEVE: u32 = 1_000;
+/// The same, where the clock is no guide: before the first tuple, and once time has passed it.
+const STRAYS_TO_BELIEVE_OFF_THE_CLOCK: u32 = 2;
+
+#[derive(Clone, Copy)]
+struct Partition {
+    newest: Timestamp,
+    /// Up to this, a time needs no closer look.
+    ceiling: Timestamp,
+    was_heard: bool,
+    is_open: bool,
+    /// How many strays have come in a row, and the earliest of them.
+    strays: (u32, Timestamp),
+    silent_since: Option<Timestamp>,
+}
+
+impl Partition {
+    const UNUSED: Self = Self {
+        newest: Timestamp::MIN,
+        ceiling: Timestamp::MIN,
+        was_heard: false,
+        is_open: false,
+        strays: (0, Timestamp::MAX),
+        silent_since: None,
+    };
+}
+
+/// Where the partitions stand together.
+pub(super) struct Standing {
+    pub(super) watermark: Timestamp,
+    pub(super) is_idle: bool,
+    /// When one of them will become idle, unless it is heard.
+    pub(super) next_idle: Timestamp,
+}
+
+pub(super) struct Partitions {
+    /// By number.
+    all: Vec<Partition>,
+    open: Vec<usize>,
+    /// Stands in for them while none is open.
+    closed: Partition,
+    pub(super) lag: Duration,
+    lag_ns: i64,
+    max_ahead: Option<Duration>,
+}
+
+impl Partitions {
+    pub(super) fn new(lag: Duration, max_ahead: Option<Duration>) -> Self {
+        let lag_ns = (Timestamp::from_nanos(0) + lag).as_nanos();
+        Self {
+            all: Vec::new(),
+            open: Vec::new(),
+            closed: Partition::UNUSED,
+            lag,
+            lag_ns,
+            max_ahead,
+        }
+    }
+
+    pub(super) fn open(&mut self, number: usize) {
+        self.all.resize(self.all.len().max(number + 1), Partition::UNUSED);
+        if !self.all[number].is_open {
+            self.all[number] = Partition { is_open: true, ..Partition::UNUSED };
+            self.open.push(number);
+        }
+    }
+
+    pub(super) fn close(&mut self, number: usize) {
+        if let Some(partition) = self.all.get_mut(number).filter(|partition| partition.is_open) {
+            self.closed.newest = self.closed.newest.max(partition.newest);
+            (*partition, self.closed.was_heard) = (Partition::UNUSED, true);
+            self.open.retain(|&open| open != number);
+        }
+    }
+
+    pub(super) fn newest(&self, number: usize) -> Option<Timestamp> {
+        Some(self.all.get(number)?.newest).filter(|&newest| newest != Timestamp::MIN)
+    }
+
+    /// Takes note of a time that is plainly neither late nor a stray, or returns false.
+    #[inline(always)]
+    pub(super) fn admit_quickly(&mut self, number: usize, time: Timestamp) -> bool {
+        let Some(partition) = self.all.get_mut(number) else { return false };
+        // An overflow gives a number that is out of bounds or right, and the slow path decides.
+        let is_plain = time <= partition.ceiling
+            && time.as_nanos().wrapping_add(self.lag_ns) >= partition.newest.as_nanos();
+        if is_plain {
+            (partition.newest, partition.was_heard) = (partition.newest.max(time), true);
+        }
+        is_plain
+    }
+
+    /// Takes note of any time. If it is late, returns the newest of its partition.
+    pub(super) fn admit(
+        &mut self,
+        number: usize,
+        time: Timestamp,
+        context: &Context,
+    ) -> Result<(), Timestamp> {
+        self.open(number);
+        let partition = &mut self.all[number];
+        partition.was_heard = true;
+        if time < partition.newest - self.lag {
+            return Err(partition.newest);
+        }
+        let now = context.now();
+        let ceiling = |newest: Timestamp| {
+            self.max_ahead.map_or(Timestamp::MAX, |ahead| newest.max(now) + ahead)
+        };
+        let mut believed = time;
+        if time > ceiling(partition.newest) {
+            let on_the_clock =
+                partition.newest != Timestamp::MIN && partition.newest <= ceiling(now);
+            let enough =
+                if on_the_clock { STRAYS_TO_BELIEVE } else { STRAYS_TO_BELIEVE_OFF_THE_CLOCK };
+            partition.strays = (partition.strays.0 + 1, partition.strays.1.min(time));
+            if partition.strays.0 < enough {
+                context.meters.strays.add(1);
+                // So that the next tuple comes this way too, and ends the run of strays.
+                partition.ceiling = Timestamp::MIN;
+                return Ok(());
+            }
+            believed = partition.strays.1;
+        }
+        partition.newest = partition.newest.max(believed);
+        (partition.ceiling, partition.strays) =
+            (ceiling(partition.newest), Partition::UNUSED.strays);
+        Ok(())
+    }
+
+    /// `idling` is the time now, and the silence after which a partition stops counting.
+    pub(super) fn review(&mut self, idling: Option<(Timestamp, Duration)>) -> Standing {
+        let (mut slowest, mut fastest, mut next_idle) = (None, self.closed.newest, Timestamp::MAX);
+        let mut review = |partition: &mut Partition| {
+            fastest = fastest.max(partition.newest);
+            if let Some((now, after)) = idling {
+                if std::mem::take(&mut partition.was_heard) {
+                    partition.silent_since = None;
+                }
+                let idle_at = *partition.silent_since.get_or_insert(now) + after;
+                if idle_at <= now {
+                    return;
+                }
+                next_idle = next_idle.min(idle_at);
+            }
+            slowest = Some(partition.newest.min(slowest.unwrap_or(Timestamp::MAX)));
+        };
+        self.open.iter().for_each(|&number| review(&mut self.all[number]));
+        if self.open.is_empty() {
+            review(&mut self.closed);
+        }
+        Standing {
+            watermark: slowest.unwrap_or(fastest) - self.lag,
+            is_idle: slowest.is_none(),
+            next_idle,
+        }
+    }
+
+    /// Starts every silence again, since the spout could not have been heard.
+    pub(super) fn excuse_silence(&mut self) {
+        self.open.iter().for_each(|&number| self.all[number].was_heard = true);
+        self.closed.was_heard = true;
+    }
+}
