@@ -6,7 +6,7 @@ use crossbeam_queue::SegQueue;
 use super::Emitter;
 use super::marks::Mark;
 use crate::link::Door;
-use crate::tuple::{Lineage, Timestamp};
+use crate::tuple::{Lineage, RootId, Timestamp};
 
 /// Keeps a tuple's tree open after `execute` has returned. [`Emitter::hold`] makes one.
 ///
@@ -44,6 +44,11 @@ impl Anchor {
     /// nothing to replay, so it is set aside, with its origin but without its values.
     pub fn fail(self, cause: impl Display, out: &mut Emitter) {
         out.release(self, Some(cause.to_string()));
+    }
+
+    /// Whether the tuple is in a tree, so that a spout hears of its outcome.
+    pub fn is_tracked(&self) -> bool {
+        self.lineage.roots.id != RootId::NONE
     }
 
     pub(super) fn send_home(&mut self, failure: Option<String>) {

@@ -8,7 +8,8 @@ use crate::tuple::{Carried, Heap, Layout, Schema, Timestamp, Tuple};
 /// A step of a topology: it takes tuples in, and may emit more.
 ///
 /// Each task has its own instance, and its methods are never called at the same time. They run in
-/// this order: `prepare`; then `execute`, `tick`, `watermark` and `wake` in any order; `finish`; `cleanup`.
+/// this order: `prepare`; then `execute`, `tick`, `watermark` and `wake` in any order; `wind_down`;
+/// `tick` and `wake` while it is busy; `finish`; `cleanup`.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -83,6 +84,15 @@ pub trait Bolt: Send + 'static {
     /// # Errors
     /// An error fails the run.
     fn wake(&mut self, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called once when every input has ended, to hurry the work that [`is_busy`](Self::is_busy)
+    /// waits for.
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
         Ok(())
     }
 

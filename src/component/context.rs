@@ -1,15 +1,22 @@
 use std::any::{Any, TypeId, type_name};
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
+use parking_lot::Mutex;
 
 use super::{Directory, Entry};
+use crate::grouping::Grouping;
 use crate::link::{Door, Pulse};
 use crate::metrics::{Counter, Meters};
-use crate::tuple::{FromValue, Origin, Schema, TaskId, Timestamp, ValueRef, suggestion};
+use crate::tuple::{FromValue, Origin, Schema, TaskId, Timestamp, Value, ValueRef, suggestion};
+
+/// Restarts longer ago than this do not count against the limit.
+const RESTART_MEMORY: Duration = Duration::from_secs(60);
 
 /// A task's view of its topology: who it is, who its peers are, and its settings.
 ///
@@ -22,6 +29,7 @@ pub struct Context {
     component: usize,
     index: usize,
     has_waker: Arc<AtomicBool>,
+    restarts: Arc<Mutex<VecDeque<Timestamp>>>,
 }
 
 impl Context {
@@ -39,6 +47,7 @@ impl Context {
             component,
             index,
             has_waker: Arc::default(),
+            restarts: Arc::default(),
         }
     }
 
@@ -95,6 +104,19 @@ impl Context {
         components.find(|entry| entry.tasks.contains(&task)).map(|entry| entry.id.as_str())
     }
 
+    /// Every component of the topology, with its tasks.
+    pub fn components(&self) -> impl Iterator<Item = (&str, &[TaskId])> {
+        self.directory.components.iter().map(|entry| (entry.id.as_str(), &*entry.tasks))
+    }
+
+    /// Every subscription of the topology: the stream, the component that reads it, and how.
+    pub fn subscriptions(&self) -> impl Iterator<Item = (&Schema, &str, &Grouping)> {
+        self.directory.components.iter().flat_map(|entry| {
+            let inputs = entry.inputs.iter().zip(&entry.groupings);
+            inputs.map(|(stream, grouping)| (&**stream, entry.id.as_str(), grouping))
+        })
+    }
+
     /// The streams that this component reads.
     pub fn inputs(&self) -> impl Iterator<Item = &Schema> {
         self.entry().inputs.iter().map(|schema| &**schema)
@@ -135,6 +157,38 @@ impl Context {
                 anyhow!("`{id}` has no setting `{name}`{}", suggestion(name, names))
             }),
         }
+    }
+
+    /// Every value that [`setting`](Self::setting) can read, by name.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.entry().settings.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    /// This component's [`tick_every`](crate::Configure::tick_every).
+    pub fn tick_period(&self) -> Option<Duration> {
+        self.entry().tick
+    }
+
+    /// This component's [`message_timeout`](crate::Configure::message_timeout).
+    pub fn message_timeout(&self) -> Option<Duration> {
+        self.entry().message_timeout
+    }
+
+    /// Logs and counts a restart of something that holds this task's state, such as a child
+    /// process, and says how long to wait first. `cause` follows the task's name, as in "panicked".
+    ///
+    /// # Errors
+    /// If the task has had all its [`restarts`](crate::Configure::restarts).
+    pub fn note_restart(&self, cause: impl fmt::Display) -> Result<Duration> {
+        let (mut restarts, now) = (self.restarts.lock(), self.now());
+        restarts.retain(|&at| now.since(at) < RESTART_MEMORY);
+        let Some(delay) = self.entry().restarts.delay(restarts.len() as u32) else {
+            bail!("{cause}, after {} restart(s) within a minute", restarts.len());
+        };
+        tracing::error!(topology = self.topology(), "{self} {cause}; restarting it in {delay:?}");
+        self.meters.restarts.add(1);
+        restarts.push_back(now);
+        Ok(delay)
     }
 
     /// The time now. Under a [`Simulation`](crate::testing::Simulation) it is the simulated time.

@@ -3,11 +3,13 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::clock::Clock;
+use crate::clock::{Backoff, Clock};
+use crate::grouping::Grouping;
 use crate::tuple::{Origin, Schema, TaskId, Value};
 
 pub(crate) struct Directory {
@@ -21,14 +23,18 @@ pub(crate) struct Directory {
 }
 
 /// One component.
-#[derive(Default)]
 pub(crate) struct Entry {
     pub(crate) id: String,
     pub(crate) tasks: Vec<TaskId>,
     pub(crate) inputs: Vec<Arc<Schema>>,
+    /// That of each input.
+    pub(crate) groupings: Vec<Grouping>,
     pub(crate) outputs: Vec<Arc<Schema>>,
     pub(crate) targets: Vec<String>,
     pub(crate) settings: BTreeMap<String, Value>,
+    pub(crate) tick: Option<Duration>,
+    pub(crate) message_timeout: Option<Duration>,
+    pub(crate) restarts: Backoff,
     /// Its place among the spouts, which is what an origin holds.
     pub(crate) spout_number: Option<usize>,
     pub(crate) shared: Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,

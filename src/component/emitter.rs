@@ -39,6 +39,7 @@ pub struct Emitter {
     /// The same, if it has a waker or a timer.
     longest_patience: Duration,
     has_timer: bool,
+    pub(crate) is_paused: bool,
     pub(crate) marks: Marks,
     pub(crate) follows_watermarks: bool,
     arrival: Option<Timestamp>,
@@ -66,6 +67,7 @@ impl Emitter {
                 .map_or(Duration::ZERO, |tick| tick.saturating_mul(3).min(longest_patience)),
             longest_patience,
             has_timer: false,
+            is_paused: false,
             marks: Marks::new(),
             follows_watermarks: false,
             arrival: None,
@@ -113,8 +115,23 @@ impl Emitter {
 
     /// Keeps the tree of the tuple in hand open until the anchor is acked or failed.
     pub fn hold(&mut self) -> Anchor {
+        self.hold_with(self.patience())
+    }
+
+    /// Counts `anchor` as newly held, so that a spout at its end stays able to replay its tuple.
+    pub fn renew(&mut self, anchor: &Anchor) {
+        let is_ours = anchor.home.as_ref().is_some_and(|home| Arc::ptr_eq(home, &self.returns));
+        if is_ours && anchor.is_tracked() {
+            let (roots, nanos) = (&anchor.lineage.roots, nanos(self.patience()));
+            self.ledger.tell(roots, Report::Hold, nanos, &mut self.outbox.dispatch.lanes);
+            self.ledger.tell(roots, Report::Release, 0, &mut self.outbox.dispatch.lanes);
+        }
+    }
+
+    #[inline]
+    fn patience(&self) -> Duration {
         let wakes = self.has_timer || self.context().has_waker();
-        self.hold_with(if wakes { self.longest_patience } else { self.patience })
+        if wakes { self.longest_patience } else { self.patience }
     }
 
     /// As [`hold`](Self::hold), for a tuple that only more input or the end of input will release,
@@ -129,9 +146,8 @@ impl Emitter {
         let Dispatch { lineage, lanes, .. } = &mut self.outbox.dispatch;
         let holds_time = lineage.time != Stamp::NONE && !self.follows_watermarks;
         if lineage.roots.id != RootId::NONE {
-            let nanos = u64::try_from(patience.as_nanos()).unwrap_or(u64::MAX);
             let report = if holds_time { Report::HoldTime } else { Report::Hold };
-            self.ledger.tell(&lineage.roots, report, nanos, lanes);
+            self.ledger.tell(&lineage.roots, report, nanos(patience), lanes);
         }
         Anchor {
             lineage: lineage.clone(),
@@ -187,6 +203,20 @@ impl Emitter {
     pub fn wake_at(&mut self, time: Timestamp) {
         self.has_timer = true;
         self.wake_at = Some(self.wake_at.map_or(time, |known| known.min(time)));
+    }
+
+    /// Takes no more input until the next call of [`Bolt::wake`](crate::Bolt::wake), which the bolt
+    /// must have arranged. So a bolt that hands its work to others can push back without blocking.
+    pub fn pause_input(&mut self) {
+        self.is_paused = true;
+        self.context().pulse.interrupt();
+    }
+
+    /// Runs `emit`, and lists the tasks that it sent a tuple to.
+    pub fn receivers_of(&mut self, emit: impl FnOnce(&mut Self)) -> impl Iterator<Item = TaskId> {
+        self.outbox.receivers.mark(&self.outbox.dispatch.lanes);
+        emit(self);
+        self.outbox.receivers.since_mark(&self.outbox.dispatch.lanes)
     }
 
     /// This task's context.
@@ -315,4 +345,9 @@ impl Emitter {
         self.ledger.flush(&mut dispatch.lanes);
         dispatch.lanes.flush() || released
     }
+}
+
+#[inline]
+fn nanos(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::dispatch::{Dispatch, unhashable};
 use super::stream::{Span, Streams};
-use super::{Context, OutStream};
+use super::{Context, OutStream, Receivers};
 use crate::link::Lanes;
 use crate::tuple::{
     Carried, DEAD_LETTERS, KeyHasher, LATE, LayoutBook, Lineage, Map, Origin, Row, SegmentId,
@@ -36,6 +36,7 @@ pub(crate) struct Outbox {
     pub(crate) dispatch: Dispatch,
     pub(crate) staging: Staging,
     closed: bool,
+    pub(crate) receivers: Receivers,
 }
 
 impl Outbox {
@@ -50,6 +51,7 @@ impl Outbox {
             streams: Streams::new(streams, &context),
             staging: Staging::default(),
             closed: false,
+            receivers: Receivers::default(),
             dispatch: Dispatch::new(context, lanes, book, debug),
         }
     }

@@ -111,6 +111,13 @@ impl SpoutEmitter {
         self.timeline.as_ref()?.partitions.newest(partition)
     }
 
+    /// Runs `emit`, and lists the tasks that it sent a tuple to.
+    pub fn receivers_of(&mut self, emit: impl FnOnce(&mut Self)) -> impl Iterator<Item = TaskId> {
+        self.outbox.receivers.mark(&self.outbox.dispatch.lanes);
+        emit(self);
+        self.outbox.receivers.since_mark(&self.outbox.dispatch.lanes)
+    }
+
     /// This task's context.
     #[inline]
     pub fn context(&self) -> &Context {

@@ -90,7 +90,11 @@ impl Lane {
 
     /// Rows that were written and have not been executed.
     pub(crate) fn backlog(&self) -> u64 {
-        (self.sealed_rows + self.batch.rows() as u64).saturating_sub(self.sender.rows_done())
+        self.rows_written().saturating_sub(self.sender.rows_done())
+    }
+
+    pub(crate) fn rows_written(&self) -> u64 {
+        self.sealed_rows + self.batch.rows() as u64
     }
 
     #[inline]

@@ -127,7 +127,11 @@ fn entries(plan: &Plan) -> Vec<Entry> {
             .filter(|reader| reader.inputs.iter().any(|edge| edge.source == index))
             .map(|reader| reader.id.clone())
             .collect(),
+        groupings: planned.inputs.iter().map(|edge| edge.grouping.clone()).collect(),
         settings: planned.settings.values.clone(),
+        tick: planned.settings.tick,
+        message_timeout: planned.settings.message_timeout,
+        restarts: planned.settings.restarts,
         spout_number: planned
             .is_source
             .then(|| components[..index].iter().filter(|other| other.is_source).count()),
@@ -177,8 +181,8 @@ struct Builder<'a> {
     threaded: bool,
 }
 
-fn instance<C: ?Sized>(made: &mut Made<C>, settings: &Settings) -> Instance<C> {
-    Instance::new(made.first.take(), Some(Arc::clone(&made.factory)), settings.restarts)
+fn instance<C: ?Sized>(made: &mut Made<C>) -> Instance<C> {
+    Instance::new(made.first.take(), Some(Arc::clone(&made.factory)))
 }
 
 impl Builder<'_> {
@@ -193,10 +197,8 @@ impl Builder<'_> {
     ) -> Result<Option<Box<dyn Task>>> {
         let settings = &self.plan.components[component].settings;
         Ok(Some(match body {
-            Body::Spout(made) => self.spout_task(component, instance(made, settings), ends)?,
-            Body::Inlet => {
-                self.spout_task(component, Instance::new(inlet, None, settings.restarts), ends)?
-            }
+            Body::Spout(made) => self.spout_task(component, instance(made), ends)?,
+            Body::Inlet => self.spout_task(component, Instance::new(inlet, None), ends)?,
             Body::Bolt(made) => {
                 let (inbox, ledger) = (ends.take_inbox(), ends.ledger());
                 let patience = settings.message_timeout.unwrap_or(Settings::MESSAGE_TIMEOUT);
@@ -208,7 +210,7 @@ impl Builder<'_> {
                 );
                 out.follows_watermarks =
                     self.plan.components[component].declaration.follows_watermarks;
-                Box::new(BoltTask::new(instance(made, settings), inbox, out, settings))
+                Box::new(BoltTask::new(instance(made), inbox, out, settings))
             }
             Body::Outlet => {
                 ports.outlets.push(Outlet::new(ends.take_inbox(), ends.context, self.threaded));

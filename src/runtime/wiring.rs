@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 
 use crate::component::{
-    Choice, Conflator, Context, Ledger, OutStream, Outbox, Route, Shed, SpecialRoute,
+    Choice, Conflator, Context, Ledger, OutStream, Outbox, Receivers, Route, Shed, SpecialRoute,
 };
 use crate::grouping::{Grouping, Router, WhenFull};
 use crate::link::{Bell, Circuit, Gauge, Inbox, Inlink, Lane, Lanes, Limits, Pushback, ring};
@@ -199,7 +199,11 @@ impl Ends {
             relief,
         };
         let lanes = lanes_of(&self.context, self.lanes, limits);
-        Ok(Outbox::new(self.context, streams, lanes, self.book, settings.debug))
+        let mut outbox = Outbox::new(self.context, streams, lanes, self.book, settings.debug);
+        outbox.receivers = Receivers::new(self.first_lanes.iter().flat_map(|&(reader, first)| {
+            plan.components[reader].tasks.iter().copied().zip(first..)
+        }));
+        Ok(outbox)
     }
 
     fn route_stream(&self, plan: &Plan, component: usize, stream: usize) -> Result<OutStream> {

@@ -22,6 +22,7 @@ pub(in crate::runtime) struct BoltTask {
     offered: Option<u64>,
     /// Whether only a tuple, a signal, an anchor, a waker or a timer can give it work.
     is_at_rest: bool,
+    wound_down: bool,
     finished: bool,
     /// The last watermark that the bolt was told, unless no input has event time.
     watermark: Option<Timestamp>,
@@ -46,6 +47,7 @@ impl BoltTask {
             ticker: None,
             offered: None,
             is_at_rest: false,
+            wound_down: false,
             finished: false,
         }
     }
@@ -93,6 +95,7 @@ impl BoltTask {
             }
         }
         if woken {
+            self.out.is_paused = false;
             self.call("wake", |bolt, out| bolt.wake(out))?;
         }
         Ok(woken || ticked)
@@ -202,11 +205,15 @@ impl BoltTask {
 
         let called = self.run_timers()?;
         // A call that may block comes after the flush of what the last one emitted.
-        if !(called && turn.may_block && self.out.outbox.check_backed_up()) && self.inbox.poll() {
+        let must_flush = called && turn.may_block && self.out.outbox.check_backed_up();
+        if !(must_flush || self.out.is_paused) && self.inbox.poll() {
             self.execute_slice(turn)?;
             self.keep_time()?;
         } else if self.keep_time()? {
             // What that emitted goes out below, before `finish` is called at the next step.
+        } else if self.inbox.has_ended() && !self.wound_down {
+            self.wound_down = true;
+            self.call("wind_down", |bolt, out| bolt.wind_down(out))?;
         } else if self.inbox.has_ended()
             && self.bolt.live.as_ref().is_some_and(|bolt| !bolt.is_busy())
         {
@@ -273,6 +280,7 @@ impl Task for BoltTask {
     }
 
     fn open(&mut self) -> Result<()> {
+        (self.out.is_paused, self.wound_down) = (false, false);
         self.bolt.start(|bolt| bolt.prepare(&self.context))?;
         if self.ticker.is_none() {
             self.ticker = self.tick.map(|period| Ticker::new(period, self.context.now()));

@@ -1,18 +1,12 @@
 //! A user's component, guarded against its panics and made anew after one.
 
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 
-use crate::clock::Backoff;
 use crate::component::Context;
 use crate::topology::Factory;
 use crate::tuple::Timestamp;
-
-/// Panics longer ago than this do not count against the limit.
-const MEMORY: Duration = Duration::from_secs(60);
 
 /// Runs `call`, and turns a panic into an error with its message.
 #[inline]
@@ -30,19 +24,13 @@ pub(in crate::runtime) struct Instance<C: ?Sized> {
     /// `None` between a panic and the restart, and after the end.
     pub(super) live: Option<Box<C>>,
     factory: Option<Factory<C>>,
-    backoff: Backoff,
-    panics: VecDeque<Timestamp>,
     pub(super) restart_at: Timestamp,
 }
 
 impl<C: ?Sized> Instance<C> {
     /// With no `first` instance, `start` makes one. With no factory, a panic fails the run.
-    pub(in crate::runtime) fn new(
-        first: Option<Box<C>>,
-        factory: Option<Factory<C>>,
-        backoff: Backoff,
-    ) -> Self {
-        Self { live: first, factory, backoff, panics: VecDeque::new(), restart_at: Timestamp::MIN }
+    pub(in crate::runtime) fn new(first: Option<Box<C>>, factory: Option<Factory<C>>) -> Self {
+        Self { live: first, factory, restart_at: Timestamp::MIN }
     }
 
     /// Makes an instance if there is none, and opens it. One that fails to open is dropped.
@@ -64,19 +52,10 @@ impl<C: ?Sized> Instance<C> {
         // The first panic is the one to report, should the drop panic as well.
         // One that cannot be made again is kept, to hear the outcomes of its roots.
         let _ = guard(|| drop(self.live.take_if(|_| self.factory.is_some())));
-        let now = context.now();
-        self.panics.retain(|&at| now.since(at) < MEMORY);
-        let restarts = self.panics.len() as u32;
-        let Some(delay) = self.backoff.delay(restarts).filter(|_| self.factory.is_some()) else {
-            bail!("{panic}, after {restarts} restart(s) within a minute");
-        };
-        tracing::error!(
-            topology = context.topology(),
-            "{context} {panic}; restarting it in {delay:?}"
-        );
-        context.meters.restarts.add(1);
-        self.panics.push_back(now);
-        self.restart_at = now + delay;
+        if self.factory.is_none() {
+            return Err(panic);
+        }
+        self.restart_at = context.now() + context.note_restart(panic)?;
         Ok(())
     }
 
