@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use workloads::{Digest, Report, Workload, hop, keyed_sum, loaded_path, word_count};
+use workloads::{
+    Digest, Report, Workload, ad_windows, hop, keyed_sum, loaded_path, window_join, word_count,
+};
 
 use crate::comparison::Side;
 use crate::process::Finished;
@@ -32,6 +34,12 @@ impl Answer {
                 Self::Listing { words: counts.values().sum(), text: word_count::listing(counts) }
             }
             Workload::KeyedSum => Self::Digest(Some(keyed_sum::Input::new(side.scale).reference())),
+            Workload::AdWindows => {
+                Self::Digest(Some(ad_windows::Input::new(side.scale).reference()))
+            }
+            Workload::WindowJoin => {
+                Self::Digest(Some(window_join::Input::new(side.scale).reference()))
+            }
             Workload::Hop => Self::Digest(Some(hop::reference(side.scale))),
             Workload::LoadedPath => Self::Digest(Some(loaded_path::reference(side.scale))),
             Workload::TickJitter | Workload::Idle | Workload::StartUp => Self::Digest(None),

@@ -9,6 +9,7 @@ use crate::program::{EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, 
 
 const WORDS: Measure = Rate("M words/s");
 const RECORDS: Measure = Rate("M records/s");
+const EVENTS: Measure = Rate("M events/s");
 const MEDIAN: Measure = Cost("ns, median");
 const CORE_SHARE: Measure = Cost("% of a core");
 const RESIDENT: Measure = Cost("MiB");
@@ -37,6 +38,10 @@ pub fn comparisons() -> Vec<Comparison> {
         ("word_count_acked",        WORDS,      ours(WordCountAcked),      Peer(ours(WordCount)),       Some(0.7)),
         ("keyed_sum",               RECORDS,    ours(KeyedSum),            peer(TIMELY, KeyedSum),      Some(2.0)),
         ("keyed_sum",               RECORDS,    ours(KeyedSum),            peer(RENOIR, KeyedSum),      Some(2.0)),
+        ("ad_windows",              EVENTS,     ours(AdWindows),           peer(TIMELY, AdWindows),     Some(2.0)),
+        ("ad_windows",              EVENTS,     ours(AdWindows),           peer(RENOIR, AdWindows),     Some(2.0)),
+        ("window_join",             RECORDS,    ours(WindowJoin),          peer(TIMELY, WindowJoin),    Some(2.0)),
+        ("window_join",             RECORDS,    ours(WindowJoin),          peer(RENOIR, WindowJoin),    Some(2.0)),
         ("hop",                     MEDIAN,     ours(Hop),                 peer(TIMELY, Hop),           Some(0.5)),
         ("hop",                     MEDIAN,     ours(Hop),                 peer(RING, Hop),             Some(1.5)),
         ("loaded_path",             MEDIAN,     ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),

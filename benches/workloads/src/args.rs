@@ -45,6 +45,10 @@ pub enum Workload {
     WordCountUnmetered,
     /// Three integers, keyed exchange, sum.
     KeyedSum,
+    /// The Yahoo streaming benchmark: filter, look up, keyed count in tumbling windows.
+    AdWindows,
+    /// An equi-join of two streams in tumbling windows.
+    WindowJoin,
     /// Latency of one paced record between two cores.
     Hop,
     /// Latency of push, three stages and poll at a million records a second.

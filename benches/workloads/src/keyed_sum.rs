@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::scramble::scramble;
 use crate::{Digest, Report, share};
 
 const KEY_BITS: u32 = 12;
@@ -22,10 +23,7 @@ pub struct Record {
 /// The record at `index` of the input.
 #[inline]
 pub fn record(index: u64) -> Record {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    // One multiplication leaves a pattern in the keys that a branch predictor can learn.
-    let spread = index.wrapping_mul(GOLDEN_RATIO);
-    let mixed = (spread ^ (spread >> 32)).wrapping_mul(GOLDEN_RATIO);
+    let mixed = scramble(index);
     Record {
         key: (mixed >> (u64::BITS - KEY_BITS)) as i64,
         price: index as i64,

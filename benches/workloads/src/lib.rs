@@ -3,17 +3,21 @@
 //!
 //! A side parses [`Args`], runs the [`Workload`] it names and prints one [`Report`].
 
+pub mod ad_windows;
 pub mod cores;
+pub mod event_time;
 pub mod hop;
 pub mod keyed_sum;
 pub mod latency;
 pub mod loaded_path;
 pub mod tick_jitter;
+pub mod window_join;
 pub mod word_count;
 
 mod args;
 mod digest;
 mod report;
+mod scramble;
 mod share;
 
 pub use args::{Args, Workload};

@@ -9,8 +9,10 @@ use std::{iter, mem};
 
 use renoir::operator::StreamElement;
 use renoir::prelude::{BatchMode, Replication, RuntimeConfig, StreamContext};
-use throughput::{Engine, KeyedJob};
+use throughput::{Engine, KeyedJob, WindowedJob};
 use workloads::cores::{self, WORKERS};
+
+use crate::windows;
 
 /// Fixed batches, because the default timed ones take a lock for every record.
 const BATCH_LENGTH: usize = 4096;
@@ -19,14 +21,15 @@ pub struct Renoir;
 
 impl Engine for Renoir {
     fn run<Job: KeyedJob>(job: Job) -> Vec<Job::State> {
-        let config = RuntimeConfig::local(WORKERS as u64).expect("the parallelism is positive");
-        let context = StreamContext::new(config);
+        let context = local_context();
         let (finished, states) = mpsc::channel();
         let folds_started = Arc::new(AtomicUsize::new(0));
         let mut folded = false;
 
         context
-            .stream_par_iter(move |replica, _| pinned_source(job, replica as usize))
+            .stream_par_iter(move |replica, _| {
+                pinned(replica as usize, job.source(replica as usize))
+            })
             .batch_mode(BatchMode::fixed(BATCH_LENGTH))
             .repartition_by(Replication::Unlimited, Job::route)
             // `group_by` and `fold` would clone each key and hash it with Renoir's own hasher.
@@ -44,11 +47,18 @@ impl Engine for Renoir {
         context.execute_blocking();
         states.try_iter().collect()
     }
+
+    fn run_windows<const STREAMS: usize, Job: WindowedJob<STREAMS>>(job: Job) -> Vec<Job::Output> {
+        windows::run(job)
+    }
+}
+
+pub fn local_context() -> StreamContext {
+    StreamContext::new(RuntimeConfig::local(WORKERS as u64).expect("the parallelism is positive"))
 }
 
 /// Renoir makes a source's iterator on the main thread, so pinning waits for the first record.
-fn pinned_source<Job: KeyedJob>(job: Job, worker: usize) -> impl Iterator<Item = Job::Record> {
-    let mut records = job.source(worker);
+pub fn pinned<I: Iterator>(worker: usize, mut records: I) -> impl Iterator<Item = I::Item> {
     let mut pinned = false;
     iter::from_fn(move || {
         if !pinned {

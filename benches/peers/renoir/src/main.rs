@@ -1,6 +1,7 @@
 //! The throughput workloads on Renoir.
 
 mod engine;
+mod windows;
 
 use workloads::Args;
 

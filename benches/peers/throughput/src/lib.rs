@@ -1,14 +1,25 @@
-//! The throughput workloads as the peers run them. Each is a [`KeyedJob`], so a peer supplies only
-//! an [`Engine`]: the fastest way it has to move records across a keyed exchange.
+//! The throughput workloads as the peers run them. Each is a [`KeyedJob`] or a [`WindowedJob`], so
+//! a peer supplies only an [`Engine`]: the fastest way it has to move records across a keyed
+//! exchange, and to learn that a window is over.
 
+mod ad_windows;
+mod hash_join;
 mod keyed_sum;
 mod mapped_text;
+mod window_join;
+mod windowed;
 mod word_count;
 
+use ahash::RandomState;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use workloads::{Args, Workload};
+
+pub use windowed::{OpenWindows, Timed, WindowedJob};
+
+/// Fixed seeds, because every source must route a key the same way.
+const FIXED_HASHER: RandomState = RandomState::with_seeds(1, 2, 3, 4);
 
 /// Sources, a keyed exchange and a fold on each worker.
 pub trait KeyedJob: Copy + Send + Sync + 'static {
@@ -29,6 +40,9 @@ pub trait KeyedJob: Copy + Send + Sync + 'static {
 pub trait Engine {
     /// Starts the workers, runs `job` to its end and returns each worker's state.
     fn run<Job: KeyedJob>(job: Job) -> Vec<Job::State>;
+
+    /// Starts the workers, runs `job` to its end and returns the results of every window.
+    fn run_windows<const STREAMS: usize, Job: WindowedJob<STREAMS>>(job: Job) -> Vec<Job::Output>;
 }
 
 /// Runs the workload that `args` names on `E` and prints the result.
@@ -37,6 +51,8 @@ pub fn run<E: Engine>(args: &Args) -> Result<()> {
         Workload::WordCount => word_count::in_memory::<E>(&args.text, args.scale)?.print(),
         Workload::WordCountFile => print!("{}", word_count::from_file::<E>(&args.text)?),
         Workload::KeyedSum => keyed_sum::run::<E>(args.scale).print(),
+        Workload::AdWindows => ad_windows::run::<E>(args.scale).print(),
+        Workload::WindowJoin => window_join::run::<E>(args.scale).print(),
         other => bail!("this peer does not run {other}"),
     }
     Ok(())

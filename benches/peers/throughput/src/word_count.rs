@@ -3,21 +3,18 @@
 use std::path::Path;
 use std::time::Instant;
 
-use ahash::{AHashMap, RandomState};
+use ahash::AHashMap;
 use anyhow::Result;
 use workloads::Report;
 use workloads::cores::WORKERS;
 use workloads::word_count::{self, Input};
 
 use crate::mapped_text::MappedText;
-use crate::{Engine, KeyedJob};
+use crate::{Engine, FIXED_HASHER, KeyedJob};
 
 /// Sixteen bytes, all of them usable inline. It outruns `compact_str`, `smol_str`, `smartstring`
 /// and `ecow` on both engines.
 type Word = lean_string::LeanString;
-
-/// Fixed seeds, because every source must route a word the same way.
-const ROUTER: RandomState = RandomState::with_seeds(1, 2, 3, 4);
 
 pub fn in_memory<E: Engine>(text: &Path, scale: f64) -> Result<Report> {
     let input = Input::load(text, scale)?;
@@ -51,7 +48,7 @@ where
 
     #[inline]
     fn route(word: &Word) -> u64 {
-        ROUTER.hash_one(word)
+        FIXED_HASHER.hash_one(word)
     }
 
     #[inline]

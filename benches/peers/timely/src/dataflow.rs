@@ -1,4 +1,4 @@
-//! The dataflow that every workload uses: input, exchange, sink.
+//! The dataflow of the workloads without windows: input, exchange, sink.
 //!
 //! The input stays at one timestamp and nothing watches a frontier, which leaves progress tracking
 //! with the least it can do.
@@ -13,12 +13,12 @@ use timely::dataflow::channels::Message;
 use timely::dataflow::channels::pact::DistributorPact;
 use timely::dataflow::channels::pushers::exchange::Distributor;
 use timely::dataflow::operators::Operator;
-use timely::progress::Stamp;
+use timely::progress::{Stamp, Timestamp};
 use timely::worker::Worker;
 use timely::{Config, ExchangeData};
 use workloads::cores::{self, WORKERS};
 
-pub type Input<Record> = InputHandle<(), CapacityContainerBuilder<Vec<Record>>>;
+pub type Input<Record, Time = ()> = InputHandle<Time, CapacityContainerBuilder<Vec<Record>>>;
 
 /// Runs the dataflow on pinned workers and returns each one's final state.
 ///
@@ -30,9 +30,7 @@ pub fn execute<Record: ExchangeData + Clone, State: Send + 'static>(
     new_state: impl Fn() -> State + Send + Sync + 'static,
     fold: impl Fn(&mut State, &Record) + Copy + Send + Sync + 'static,
 ) -> Vec<State> {
-    // `Config::process` moves batches between threads without serialising them.
-    let workers = timely::execute(Config::process(WORKERS), move |worker| {
-        cores::pin(worker.index());
+    on_pinned_workers(move |worker| {
         let state = Rc::new(RefCell::new(new_state()));
         let sink_state = Rc::clone(&state);
 
@@ -51,14 +49,37 @@ pub fn execute<Record: ExchangeData + Clone, State: Send + 'static>(
         while worker.step() {}
         let state = Rc::into_inner(state).expect("the finished dataflow has dropped its sink");
         state.into_inner()
+    })
+}
+
+/// Runs `work` on every worker and returns what each one returned.
+pub fn on_pinned_workers<State: Send + 'static>(
+    work: impl Fn(&mut Worker) -> State + Send + Sync + 'static,
+) -> Vec<State> {
+    // `Config::process` moves batches between threads without serialising them.
+    let workers = timely::execute(Config::process(WORKERS), move |worker| {
+        cores::pin(worker.index());
+        work(worker)
     });
     let states = workers.expect("cannot start the workers").join();
     states.into_iter().map(|state| state.expect("a worker panicked")).collect()
 }
 
+/// Sends `batch` and leaves it empty, with room for `length` records.
+pub fn send<Record: Clone + 'static, Time: Timestamp>(
+    input: &mut Input<Record, Time>,
+    batch: &mut Vec<Record>,
+    length: usize,
+) {
+    input.send_batch(batch);
+    // Timely may hand back a used buffer.
+    batch.clear();
+    batch.reserve(length);
+}
+
 /// An exchange for batches that are partitioned already. The stock `Exchange` would copy every
 /// record again, into buffers fixed at 8 KiB, and hold them until the timestamp changes.
-struct WholeBatches<Destination>(Destination);
+pub struct WholeBatches<Destination>(pub Destination);
 
 impl<Record, Destination> Distributor<Vec<Record>> for WholeBatches<Destination>
 where

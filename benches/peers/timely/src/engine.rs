@@ -1,14 +1,15 @@
 //! The throughput workloads: each source partitions its records straight into outgoing batches.
 
-use throughput::{Engine, KeyedJob};
+use throughput::{Engine, KeyedJob, WindowedJob};
 use timely::worker::Worker;
 use workloads::cores::WORKERS;
 
 use crate::dataflow::{self, Input};
+use crate::windows;
 
 /// Smaller batches pay more in scheduling, and more bytes between steps fall out of the cache.
-const BATCH_BYTES: usize = 64 * 1024;
-const BATCHES_PER_STEP: usize = 4;
+pub const BATCH_BYTES: usize = 64 * 1024;
+pub const BATCHES_PER_STEP: usize = 4;
 
 pub struct Timely;
 
@@ -21,6 +22,10 @@ impl Engine for Timely {
             Job::fold,
         )
     }
+
+    fn run_windows<const STREAMS: usize, Job: WindowedJob<STREAMS>>(job: Job) -> Vec<Job::Output> {
+        windows::run(job)
+    }
 }
 
 fn feed<Job: KeyedJob>(job: Job, worker: &mut Worker, input: &mut Input<Job::Record>) {
@@ -31,10 +36,7 @@ fn feed<Job: KeyedJob>(job: Job, worker: &mut Worker, input: &mut Input<Job::Rec
         let batch = &mut batches[destination::<Job>(&record)];
         batch.push(record);
         if batch.len() == batch_length {
-            input.send_batch(batch);
-            // Timely may hand back a used buffer.
-            batch.clear();
-            batch.reserve(batch_length);
+            dataflow::send(input, batch, batch_length);
             sent += 1;
             if sent % BATCHES_PER_STEP == 0 {
                 worker.step();

@@ -3,6 +3,7 @@
 mod dataflow;
 mod engine;
 mod hop;
+mod windows;
 
 use anyhow::Result;
 use workloads::{Args, Workload};
