@@ -45,6 +45,8 @@ mod connectors;
 mod grouping;
 mod link;
 pub mod metrics;
+#[cfg(feature = "multilang")]
+pub mod multilang;
 mod runtime;
 pub mod testing;
 mod topology;
