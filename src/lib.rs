@@ -75,6 +75,7 @@ pub use tuple::{
 #[doc = include_str!("../docs/topologies.md")]
 #[doc = include_str!("../docs/settings.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
 struct Manual;
 
 /// What most programs need: `use eyewall::prelude::*`.
