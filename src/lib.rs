@@ -42,11 +42,14 @@ compile_error!("Eyewall runs on Linux");
 mod clock;
 mod component;
 mod connectors;
+#[cfg(feature = "sql")]
+pub mod expr;
 mod grouping;
 mod link;
 pub mod metrics;
 #[cfg(feature = "multilang")]
 pub mod multilang;
+pub mod operators;
 mod runtime;
 pub mod testing;
 mod topology;
@@ -75,6 +78,7 @@ pub use tuple::{
 #[doc = include_str!("../docs/topologies.md")]
 #[doc = include_str!("../docs/settings.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
 struct Manual;
 
