@@ -40,6 +40,7 @@ pub struct Emitter {
     longest_patience: Duration,
     has_timer: bool,
     pub(crate) is_paused: bool,
+    is_working: bool,
     pub(crate) marks: Marks,
     pub(crate) follows_watermarks: bool,
     arrival: Option<Timestamp>,
@@ -68,6 +69,7 @@ impl Emitter {
             longest_patience,
             has_timer: false,
             is_paused: false,
+            is_working: false,
             marks: Marks::new(),
             follows_watermarks: false,
             arrival: None,
@@ -210,6 +212,17 @@ impl Emitter {
     pub fn pause_input(&mut self) {
         self.is_paused = true;
         self.context().pulse.interrupt();
+    }
+
+    /// Says whether tuples that were executed here are still being worked on elsewhere. While they
+    /// are, a feedback loop through this bolt has not run empty.
+    pub fn set_working(&mut self, is_working: bool) {
+        if std::mem::replace(&mut self.is_working, is_working) != is_working
+            && let Some(circuit) =
+                self.outbox.dispatch.lanes.lanes.iter().find_map(|lane| lane.circuit.as_ref())
+        {
+            if is_working { circuit.enter() } else { circuit.leave() }
+        }
     }
 
     /// Runs `emit`, and lists the tasks that it sent a tuple to.

@@ -281,6 +281,7 @@ impl Task for BoltTask {
 
     fn open(&mut self) -> Result<()> {
         (self.out.is_paused, self.wound_down) = (false, false);
+        self.out.set_working(false);
         self.bolt.start(|bolt| bolt.prepare(&self.context))?;
         if self.ticker.is_none() {
             self.ticker = self.tick.map(|period| Ticker::new(period, self.context.now()));
