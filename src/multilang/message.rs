@@ -123,3 +123,11 @@ pub(super) fn write(buffer: &mut Vec<u8>, message: &impl Serialize) -> serde_jso
     buffer.extend_from_slice(END);
     Ok(())
 }
+
+/// Appends the answer to an emit.
+pub(super) fn write_task_ids(
+    buffer: &mut Vec<u8>,
+    tasks: impl IntoIterator<Item = TaskId>,
+) -> serde_json::Result<()> {
+    write(buffer, &SmallVec::<[_; 8]>::from_iter(tasks.into_iter().map(|task| task.0)))
+}

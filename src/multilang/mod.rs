@@ -14,7 +14,6 @@
 //! # Ok::<(), eyewall::Error>(())
 //! ```
 
-mod backlog;
 mod bolt;
 mod child;
 mod frames;

@@ -23,7 +23,7 @@ const EXIT_POLL: Duration = Duration::from_millis(2);
 pub(super) struct Death {
     /// In words that follow the task's name.
     pub(super) cause: Error,
-    /// If not, it was killed for a fault.
+    /// If not, it was killed, by the engine or by another.
     pub(super) has_exited: bool,
     /// Whether it exited by choice, and with success.
     pub(super) is_clean: bool,
@@ -120,7 +120,7 @@ impl Supervisor {
                 && let Some(status) = child.process.exit_status()
             {
                 child.read(&mut self.journal, &mut hear)?;
-                (has_exited, is_clean) = (true, child.chose_to_exit(status));
+                (has_exited, is_clean) = (status.code().is_some(), child.chose_to_exit(status));
                 return Err(anyhow!("ended with {status}"));
             }
             let timeout = self.program.timeout;

@@ -1,3 +1,4 @@
+use eyewall::multilang::ShellBolt;
 use eyewall::prelude::*;
 
 use crate::support::*;
@@ -50,4 +51,22 @@ fn a_child_with_no_input_ends() {
     let Chain { topology, seen, dir: _dir } = Chain::new(0, bolt("Echo"));
     topology.run().unwrap();
     assert!(seen.rows().is_empty());
+}
+
+#[test]
+fn a_loop_stays_open_while_a_child_has_its_tuples() {
+    let mut topology = Topology::new("halves");
+    topology.tracking(false).spout("start", || IterSpout::new([(64,)])).outputs(["n"]);
+    let halve = topology.operator("halve", ShellBolt::new(bolt("Halve")));
+    halve.outputs(["n"]).shuffle("start").shuffle("halve").feedback();
+    let seen = Seen::of(&mut topology, "sink", "halve");
+    topology.run().unwrap();
+    assert_eq!(seen.numbers(), [1, 2, 4, 8, 16, 32]);
+}
+
+#[test]
+fn a_stepper_waits_for_a_child() {
+    let Chain { topology, seen, dir: _dir } = Chain::new(1_000, bolt("Echo"));
+    topology.stepper().unwrap().finish().unwrap();
+    assert_eq!(seen.numbers(), upto(1_000));
 }

@@ -55,7 +55,7 @@ fn a_tuple_that_kills_each_child_takes_no_other_with_it() {
             let report = incomplete(topology.run());
             assert_eq!(seen.numbers(), Vec::from_iter((0..2_000).filter(|&n| n != 7)));
             assert_eq!(report.unread.len(), 1);
-            assert_has(&report.unread[0], &[cause]);
+            assert_has(&report.unread[0], &[cause, "source[0]:", "{\"n\": 7}"]);
         }
     }
 }

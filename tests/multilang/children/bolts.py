@@ -15,6 +15,12 @@ class Echo(Bolt):
         self.emit(tup.values)
 
 
+class Halve(Bolt):
+    def process(self, tup):
+        if tup.values.n > 1:
+            self.emit([tup.values.n // 2])
+
+
 class Describe(Bolt):
     def process(self, tup):
         source = [tup.component, tup.stream, tup.task, tup.values.n]

@@ -8,12 +8,14 @@ use std::fmt::Display;
 
 use ahash::AHashMap;
 
+use super::input::{HEARTBEAT, Pending};
 use crate::{Anchor, Emitter};
 
 /// The bounds on the tuples that may be unread. Between them it is what the child reads in a beat.
 const WINDOW: (usize, usize) = (16, 4_096);
 const MOST_UNREAD_BYTES: usize = 4 << 20;
 const MOST_HELD: usize = 500_000;
+const MOST_HELD_BYTES: usize = 256 << 20;
 
 /// So many that a slow child, even one that acks nothing, is heard from after each tuple.
 const HEARTBEATS_IN_A_WINDOW: usize = 16;
@@ -21,18 +23,15 @@ const HEARTBEATS_IN_A_WINDOW: usize = 16;
 /// A buffer that has grown past this is not kept for another message.
 const LARGEST_SPARE: usize = 4 << 10;
 
-const HEARTBEAT: &[u8] =
-    b"{\"id\":\"-1\",\"comp\":null,\"stream\":\"__heartbeat\",\"task\":-1,\"tuple\":[]}\nend\n";
-
 struct Unread {
     id: u64,
     text: Vec<u8>,
     /// `None` for a tick.
-    anchor: Option<Anchor>,
+    tuple: Option<Pending>,
 }
 
 struct Held {
-    anchor: Anchor,
+    tuple: Pending,
     /// The beats for which the child has settled neither it nor any before it.
     idle_beats: u32,
 }
@@ -44,6 +43,7 @@ pub(super) struct Backlog {
     /// How many of the unread the present child has been sent.
     sent: usize,
     held: AHashMap<u64, Held>,
+    held_bytes: usize,
     spare: Vec<Vec<u8>>,
     last_id: u64,
     last_sent: u64,
@@ -66,10 +66,10 @@ impl Backlog {
         (self.last_id + 1, self.spare.pop().unwrap_or_default())
     }
 
-    pub(super) fn push(&mut self, text: Vec<u8>, anchor: Option<Anchor>) {
+    pub(super) fn push(&mut self, text: Vec<u8>, tuple: Option<Pending>) {
         self.last_id += 1;
         self.unread_bytes += text.len();
-        self.unread.push_back(Unread { id: self.last_id, text, anchor });
+        self.unread.push_back(Unread { id: self.last_id, text, tuple });
     }
 
     fn window(&self) -> usize {
@@ -80,6 +80,7 @@ impl Backlog {
         self.unread.len() >= self.window()
             || self.unread_bytes >= MOST_UNREAD_BYTES
             || self.held.len() >= MOST_HELD
+            || self.held_bytes >= MOST_HELD_BYTES
     }
 
     pub(super) fn unread(&self) -> usize {
@@ -111,7 +112,7 @@ impl Backlog {
             self.last_sent = input.id;
             self.sent += 1;
             self.since_heartbeat += 1;
-            if self.since_heartbeat >= stride || input.anchor.is_none() {
+            if self.since_heartbeat >= stride || input.tuple.is_none() {
                 self.send_heartbeat(outgoing);
             }
         }
@@ -152,8 +153,9 @@ impl Backlog {
             self.sent -= 1;
             self.pace[1] += 1;
             self.unread_bytes -= input.text.len();
-            if let Some(anchor) = input.anchor {
-                self.held.insert(input.id, Held { anchor, idle_beats: 0 });
+            if let Some(tuple) = input.tuple {
+                self.held_bytes += tuple.bytes;
+                self.held.insert(input.id, Held { tuple, idle_beats: 0 });
             }
             if input.text.capacity() <= LARGEST_SPARE {
                 input.text.clear();
@@ -164,20 +166,21 @@ impl Backlog {
 
     /// `None` for a tick, and for a tuple that is settled already.
     pub(super) fn anchor(&self, id: u64) -> Option<&Anchor> {
-        self.held.get(&id).map(|held| &held.anchor)
+        self.held.get(&id).map(|held| &held.tuple.anchor)
     }
 
-    /// Takes the anchor of a tuple that the child has acked or failed.
-    pub(super) fn settle(&mut self, id: u64, has_failed: bool) -> Option<Anchor> {
+    /// Takes a tuple that the child has acked or failed.
+    pub(super) fn settle(&mut self, id: u64, has_failed: bool) -> Option<Pending> {
         self.note_read(id);
         self.has_just_failed = has_failed;
         let held = self.held.remove(&id)?;
         self.oldest_settled = Some(self.oldest_settled.map_or(id, |oldest| oldest.min(id)));
-        Some(held.anchor)
+        self.held_bytes -= held.tuple.bytes;
+        Some(held.tuple)
     }
 
     /// Ends a beat, and returns the tuples that have been idle for more than `most_beats`.
-    pub(super) fn beat(&mut self, most_beats: u32) -> impl Iterator<Item = Anchor> {
+    pub(super) fn beat(&mut self, most_beats: u32) -> impl Iterator<Item = Pending> {
         self.pace = [self.pace[1], 0];
         let oldest_settled = self.oldest_settled.take().unwrap_or(u64::MAX);
         let overdue = self.held.extract_if(move |&id, held| {
@@ -185,13 +188,13 @@ impl Backlog {
                 if id > oldest_settled { 0 } else { held.idle_beats.saturating_add(1) };
             held.idle_beats > most_beats
         });
-        overdue.map(|(_, held)| held.anchor)
+        overdue.map(|(_, held)| held.tuple).inspect(|tuple| self.held_bytes -= tuple.bytes)
     }
 
     /// Keeps the spouts of the unread tuples, and maybe of the held ones, able to replay them.
     pub(super) fn renew(&self, held_too: bool, out: &mut Emitter) {
-        let unread = self.unread.iter().filter_map(|input| input.anchor.as_ref());
-        let held = self.held.values().map(|held| &held.anchor).filter(|_| held_too);
+        let unread = self.unread.iter().filter_map(|input| Some(&input.tuple.as_ref()?.anchor));
+        let held = self.held.values().map(|held| &held.tuple.anchor).filter(|_| held_too);
         unread.chain(held).for_each(|anchor| out.renew(anchor));
     }
 
@@ -204,7 +207,8 @@ impl Backlog {
         }
         let mut held = Vec::from_iter(self.held.drain());
         held.sort_unstable_by_key(|(id, _)| *id);
-        held.into_iter().for_each(|(_, held)| held.anchor.fail(cause, out));
+        held.into_iter().for_each(|(_, held)| held.tuple.fail(cause, out));
+        self.held_bytes = 0;
         self.heartbeats.clear();
         self.last_answered = self.last_read;
         (self.sent, self.last_sent, self.since_heartbeat) = (0, self.last_read, 0);

@@ -1,19 +1,19 @@
+//! A shell bolt's dealings with its child, from the start to the end of the input.
+
 use std::task::Waker;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
-use serde::Serialize;
-use smallvec::SmallVec;
+use anyhow::Result;
 
-use super::Program;
 use super::backlog::Backlog;
-use super::child::Heard;
-use super::handshake::seconds;
-use super::json::{Fields, Json};
-use super::message::{self, Command, Message};
-use super::pipes::PIPE_BYTES;
-use super::supervisor::Supervisor;
-use crate::{Bolt, Context, Emitter, Tick, Timestamp, Tuple};
+use super::input::{self, Pending};
+use crate::multilang::Program;
+use crate::multilang::child::Heard;
+use crate::multilang::json::Fields;
+use crate::multilang::message::{self, Command, Message};
+use crate::multilang::pipes::PIPE_BYTES;
+use crate::multilang::supervisor::Supervisor;
+use crate::{Context, Emitter, Timestamp, Tuple};
 
 /// While a child has this many tuples to go on with, its output is left to gather for a nap.
 const WORTH_A_NAP: usize = 64;
@@ -27,113 +27,6 @@ const LINGER: Duration = Duration::from_secs(5);
 
 /// Stands in for a `message_timeout` of `None`, where a wait must end.
 const MESSAGE_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// A bolt whose work is done by a child process. Declare its streams on the topology's builder.
-///
-/// The child anchors, acks and fails its tuples itself. If it dies or hangs, those that it had read
-/// are failed, and the others go to the next child.
-pub struct ShellBolt {
-    program: Program,
-    live: Option<Live>,
-}
-
-impl ShellBolt {
-    /// A bolt that runs `program`.
-    pub fn new(program: Program) -> Self {
-        Self { program, live: None }
-    }
-
-    fn live(&mut self) -> &mut Live {
-        self.live.as_mut().expect("`prepare` comes first")
-    }
-}
-
-/// A copy has the same program, and no child yet.
-impl Clone for ShellBolt {
-    fn clone(&self) -> Self {
-        Self::new(self.program.clone())
-    }
-}
-
-impl Bolt for ShellBolt {
-    fn prepare(&mut self, context: &Context) -> Result<()> {
-        let live = self.live.insert(Live {
-            supervisor: Supervisor::start(&self.program, context)?,
-            backlog: Backlog::default(),
-            waker: context.waker(),
-            stage: Stage::Running,
-            beats: 0,
-            last_tick: 0,
-            nap_until: Timestamp::MIN,
-        });
-        live.waker.wake_by_ref();
-        Ok(())
-    }
-
-    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
-        let most = self.program.max_message_bytes;
-        let Live { backlog, waker, .. } = self.live();
-        let (id, mut text) = backlog.begin();
-        let (comp, stream) = (tuple.source_component(), tuple.source_stream());
-        let input =
-            Input { id, comp, stream, task: tuple.source_task().0.into(), tuple: Json(tuple) };
-        message::write(&mut text, &input).context("it cannot be sent to the child")?;
-        let fits = text.len() - message::END.len() <= most;
-        ensure!(fits, "its message has more than {most} bytes, which is `max_message_bytes`");
-        // `wake` comes after this run of tuples, and writes them all at once.
-        if !backlog.has_unsent() {
-            waker.wake_by_ref();
-        }
-        backlog.push(text, Some(out.hold()));
-        if backlog.is_full() {
-            out.pause_input();
-        }
-        Ok(())
-    }
-
-    fn tick(&mut self, _: Tick, out: &mut Emitter) -> Result<()> {
-        let live = self.live();
-        if matches!(live.stage, Stage::Running | Stage::Settling { .. })
-            && live.backlog.has_read(live.last_tick)
-        {
-            live.push_tick(out.context())?;
-            live.waker.wake_by_ref();
-        }
-        Ok(())
-    }
-
-    fn wake(&mut self, out: &mut Emitter) -> Result<()> {
-        self.live().serve(out)
-    }
-
-    fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
-        let live = self.live();
-        live.stage = Stage::Settling { hurried_ticks: 0 };
-        live.serve(out)
-    }
-
-    fn is_busy(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| live.stage != Stage::Over)
-    }
-
-    fn cleanup(&mut self) {
-        self.live().supervisor.stop();
-    }
-}
-
-#[derive(Serialize)]
-struct Input<'a, T> {
-    #[serde(serialize_with = "as_text")]
-    id: u64,
-    comp: &'a str,
-    stream: &'a str,
-    task: i64,
-    tuple: T,
-}
-
-fn as_text<S: serde::Serializer>(id: &u64, json: S) -> Result<S::Ok, S::Error> {
-    json.collect_str(id)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -152,8 +45,8 @@ enum Stage {
     Over,
 }
 
-struct Live {
-    supervisor: Supervisor,
+pub(super) struct Live {
+    pub(super) supervisor: Supervisor,
     backlog: Backlog,
     waker: Waker,
     stage: Stage,
@@ -163,8 +56,55 @@ struct Live {
 }
 
 impl Live {
+    pub(super) fn start(program: &Program, context: &Context) -> Result<Self> {
+        let (supervisor, waker) = (Supervisor::start(program, context)?, context.waker());
+        waker.wake_by_ref();
+        let (backlog, stage, nap_until) = (Backlog::default(), Stage::Running, Timestamp::MIN);
+        Ok(Self { supervisor, backlog, waker, stage, beats: 0, last_tick: 0, nap_until })
+    }
+
+    pub(super) fn take(&mut self, tuple: Tuple<'_>, most: usize, out: &mut Emitter) -> Result<()> {
+        let (id, mut text) = self.backlog.begin();
+        input::write_tuple(&mut text, id, tuple, most)?;
+        // `serve` comes after this run of tuples, and writes them all at once.
+        if !self.backlog.has_unsent() {
+            self.waker.wake_by_ref();
+        }
+        let pending = Pending::hold(tuple, text.len(), out);
+        self.backlog.push(text, Some(pending));
+        self.push_back(out);
+        Ok(())
+    }
+
+    fn push_back(&self, out: &mut Emitter) {
+        out.set_working(self.backlog.unread() + self.backlog.held() > 0);
+        if self.backlog.is_full() {
+            out.pause_input();
+        }
+    }
+
+    /// Ticks do not queue up behind a child that is slow.
+    pub(super) fn tick(&mut self, context: &Context) -> Result<()> {
+        if matches!(self.stage, Stage::Running | Stage::Settling { .. })
+            && self.backlog.has_read(self.last_tick)
+        {
+            self.push_tick(context)?;
+            self.waker.wake_by_ref();
+        }
+        Ok(())
+    }
+
+    pub(super) fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
+        self.stage = Stage::Settling { hurried_ticks: 0 };
+        self.serve(out)
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.stage == Stage::Over
+    }
+
     /// Reads from the child, writes to it, and arranges the next call.
-    fn serve(&mut self, out: &mut Emitter) -> Result<()> {
+    pub(super) fn serve(&mut self, out: &mut Emitter) -> Result<()> {
         self.supervisor.restart_if_due()?;
         let is_beat = self.supervisor.take_beat();
         let (bytes, child_waits) = self.listen(is_beat, out)?;
@@ -172,7 +112,7 @@ impl Live {
             self.beat(out);
         }
         self.move_towards_end(out.context())?;
-        if self.stage == Stage::Over {
+        if self.is_over() {
             return Ok(());
         }
         if let Some(child) = self.supervisor.ready_child() {
@@ -185,9 +125,7 @@ impl Live {
             }
         }
         self.supervisor.write();
-        if self.backlog.is_full() {
-            out.pause_input();
-        }
+        self.push_back(out);
 
         let now = out.context().now();
         if child_waits || self.backlog.unread() < WORTH_A_NAP || bytes >= PIPE_BYTES / 2 {
@@ -213,7 +151,7 @@ impl Live {
                     (child_waits, has_emitted) = (true, true);
                     let mut emitted = Ok(());
                     let tasks = out.receivers_of(|out| emitted = emit(message, backlog, out));
-                    message::write(replies, &SmallVec::<[_; 8]>::from_iter(tasks.map(|it| it.0)))?;
+                    message::write_task_ids(replies, tasks)?;
                     emitted?;
                 }
                 Some(Command::Emit) => {
@@ -252,7 +190,7 @@ impl Live {
         let expires = timeout.is_some() || self.stage != Stage::Running;
         let longest = finite.saturating_add(tick.unwrap_or_default().saturating_mul(3));
         let most_beats = if expires { self.supervisor.beats_in(longest) } else { u32::MAX };
-        for anchor in self.backlog.beat(most_beats) {
+        for Pending { anchor, .. } in self.backlog.beat(most_beats) {
             // Where nothing is tracked, Storm lets a child leave its acks out.
             if anchor.is_tracked() {
                 anchor.fail(format_args!("its child has not acked it in {longest:?}"), out);
@@ -268,8 +206,8 @@ impl Live {
     fn move_towards_end(&mut self, context: &Context) -> Result<()> {
         let has_ticks = context.tick_period().is_some();
         let is_settled = self.backlog.held() == 0;
-        let stage = self.stage;
-        match stage {
+        let is_quiet = self.is_quiet();
+        match self.stage {
             _ if self.backlog.unread() > 0 => {}
             Stage::Settling { .. } if has_ticks && is_settled => {
                 self.stage = Stage::LastTick;
@@ -279,7 +217,7 @@ impl Live {
                 self.stage = Stage::Settling { hurried_ticks: hurried_ticks + 1 };
                 self.push_tick(context)?;
             }
-            Stage::Settling { .. } | Stage::LastTick if is_settled && self.is_quiet() => {
+            Stage::Settling { .. } | Stage::LastTick if is_settled && is_quiet => {
                 self.stage = Stage::Closing { since: self.beats, last_emit: self.beats };
                 self.supervisor.close_input();
             }
@@ -304,11 +242,7 @@ impl Live {
 
     fn push_tick(&mut self, context: &Context) -> Result<()> {
         let (id, mut text) = self.backlog.begin();
-        let tuple = [context.tick_period().map(seconds)];
-        message::write(
-            &mut text,
-            &Input { id, comp: "__system", stream: "__tick", task: -1, tuple },
-        )?;
+        input::write_tick(&mut text, id, context)?;
         self.backlog.push(text, None);
         self.last_tick = id;
         Ok(())
@@ -333,10 +267,10 @@ fn settle(message: &Message<'_>, error: Option<&str>, backlog: &mut Backlog, out
     let has_failed = message.command == Some(Command::Fail);
     let id = message.id.and_then(message::tuple_id);
     match id.and_then(|id| backlog.settle(id, has_failed)) {
-        Some(anchor) if has_failed => {
-            anchor.fail(format_args!("{:.2000}", error.unwrap_or("its child failed it")), out);
+        Some(pending) if has_failed => {
+            pending.fail(format_args!("{:.2000}", error.unwrap_or("its child failed it")), out);
         }
-        Some(anchor) => anchor.ack(out),
+        Some(pending) => pending.anchor.ack(out),
         None => {}
     }
 }

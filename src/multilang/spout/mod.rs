@@ -1,8 +1,9 @@
+mod roots;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use smallvec::SmallVec;
 
 use super::Program;
 use super::child::Heard;
@@ -10,6 +11,7 @@ use super::json::Fields;
 use super::message::{self, Command, Message};
 use super::supervisor::{Death, Supervisor};
 use crate::{Context, Next, Spout, SpoutEmit, SpoutEmitter};
+use roots::{Order, Roots};
 
 /// The bounds on the pause after a `next` that brought nothing. It doubles each time.
 const IDLE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(32));
@@ -93,71 +95,6 @@ impl Spout for ShellSpout {
     }
 }
 
-/// A command to the child. An ack or a fail names a slot of [`Roots`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Order {
-    Activate,
-    Deactivate,
-    Next,
-    Ack(usize),
-    Fail(usize),
-}
-
-/// The tuples that children gave an id, until they have heard the outcome.
-#[derive(Default)]
-struct Roots {
-    slots: Vec<Root>,
-    free: Vec<usize>,
-    /// How many children have ended.
-    generation: u32,
-    /// Slots that have failed, and whose child is gone.
-    orphans: Vec<usize>,
-}
-
-#[derive(Default)]
-struct Root {
-    /// As the child wrote it, so that its type is kept.
-    id: Vec<u8>,
-    emit: Vec<u8>,
-    generation: u32,
-}
-
-impl Roots {
-    /// A buffer that has grown past this is not kept for another tuple.
-    const LARGEST_SPARE: usize = 1 << 10;
-
-    fn add(&mut self, id: &str, emit: &[u8]) -> usize {
-        let slot = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Root::default());
-            self.slots.len() - 1
-        });
-        let root = &mut self.slots[slot];
-        id.as_bytes().clone_into(&mut root.id);
-        emit.clone_into(&mut root.emit);
-        root.generation = self.generation;
-        slot
-    }
-
-    fn forget_emit(&mut self, slot: usize) {
-        self.slots[slot].emit.clear();
-        self.slots[slot].emit.shrink_to(Self::LARGEST_SPARE);
-    }
-
-    fn remove(&mut self, slot: usize) {
-        self.forget_emit(slot);
-        self.free.push(slot);
-    }
-
-    /// Deals with an order that no child will get.
-    fn abandon(&mut self, order: Order) {
-        match order {
-            Order::Ack(slot) => self.remove(slot),
-            Order::Fail(slot) => self.orphans.push(slot),
-            _ => {}
-        }
-    }
-}
-
 struct Live {
     supervisor: Supervisor,
     context: Context,
@@ -232,8 +169,7 @@ impl Live {
                         None => aim(message, out).emit(&fields.row()[..]),
                     };
                     if message.wants_task_ids() {
-                        let tasks = out.receivers_of(send).map(|task| task.0);
-                        message::write(replies, &SmallVec::<[_; 8]>::from_iter(tasks))?;
+                        message::write_task_ids(replies, out.receivers_of(send))?;
                     } else {
                         send(out);
                     }
@@ -304,7 +240,7 @@ impl Live {
                     Some(Command::Emit) => {
                         tracing::warn!("{} has ended, and drops its child's emit", self.context);
                         if message.wants_task_ids() {
-                            message::write(replies, &[0; 0])?;
+                            message::write_task_ids(replies, [])?;
                         }
                     }
                     _ => {}
