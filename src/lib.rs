@@ -44,6 +44,7 @@ mod component;
 mod connectors;
 #[cfg(feature = "sql")]
 pub mod expr;
+pub mod format;
 mod grouping;
 mod link;
 pub mod metrics;
@@ -61,7 +62,9 @@ pub use clock::{Backoff, Tick};
 pub use component::{
     Anchor, Bolt, Context, Declaration, Emit, Emitter, Ending, Next, Spout, SpoutEmit, SpoutEmitter,
 };
-pub use connectors::{FileSpout, IterSpout};
+#[cfg(feature = "formats")]
+pub use connectors::Sink;
+pub use connectors::{FileSpout, Generate, Generator, IterSpout, RateLimit, Source, Table};
 pub use grouping::{CustomGrouping, Grouping, WhenFull};
 pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};
@@ -87,6 +90,11 @@ pub mod prelude {
     pub use std::time::Duration;
 
     pub use anyhow::{anyhow, bail, ensure};
+
+    pub use crate::format::Format;
+    pub use crate::{Generate, Generator, RateLimit, Source};
+    #[cfg(feature = "formats")]
+    pub use crate::{Sink, format::Output};
 
     pub use crate::{
         Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,

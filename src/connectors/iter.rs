@@ -6,7 +6,8 @@ use crate::tuple::Row;
 /// Emits the rows of an iterator, reliably, and ends with it. Declare its `outputs` on the builder.
 ///
 /// With several tasks, each makes the same iterator and emits its own share of the rows, so every
-/// row is emitted once. A row's origin is its place in the iterator, from 1.
+/// row is emitted once. With event time the first task emits them all, to keep their order. A row's
+/// origin is its place in the iterator, from 1.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -15,7 +16,8 @@ use crate::tuple::Row;
 /// topology.spout("names", || IterSpout::new([("Ada",), ("Grace",)])).outputs(["name"]);
 /// ```
 pub struct IterSpout<I> {
-    rows: std::iter::Fuse<I>,
+    /// `None` for a task with no share.
+    rows: Option<std::iter::Fuse<I>>,
     position: u64,
     /// Rows to pass over before the next that is this task's, and between each two after it.
     skip: usize,
@@ -25,21 +27,32 @@ pub struct IterSpout<I> {
 impl<I: Iterator<Item: Row>> IterSpout<I> {
     /// A spout for `rows`.
     pub fn new(rows: impl IntoIterator<IntoIter = I>) -> Self {
-        Self { rows: rows.into_iter().fuse(), position: 0, skip: 0, others: 0 }
+        Self { rows: Some(rows.into_iter().fuse()), position: 0, skip: 0, others: 0 }
     }
 }
 
 impl<I: Iterator<Item: Row> + Send + 'static> Spout for IterSpout<I> {
     fn open(&mut self, context: &Context) -> Result<()> {
-        (self.skip, self.others) = (context.task_index(), context.task_count() - 1);
+        match share(context) {
+            Some((first, stride)) => (self.skip, self.others) = (first, stride - 1),
+            None => self.rows = None,
+        }
         Ok(())
     }
 
     #[inline]
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
-        let Some(row) = self.rows.nth(self.skip) else { return Ok(Next::Done) };
+        let Some(row) = self.rows.as_mut().and_then(|rows| rows.nth(self.skip)) else {
+            return Ok(Next::Done);
+        };
         self.position += std::mem::replace(&mut self.skip, self.others) as u64 + 1;
         out.reliable().origin(0, self.position).emit(row);
         Ok(Next::Ready)
     }
+}
+
+/// The first row of a sequence that is this task's, and the distance to each next, if it has any.
+pub(super) fn share(context: &Context) -> Option<(usize, usize)> {
+    let tasks = if context.has_event_time() { 1 } else { context.task_count() };
+    (context.task_index() < tasks).then_some((context.task_index(), tasks))
 }

@@ -1,8 +1,16 @@
-//! Built-in sources, written on the public API.
+//! Built-in sources and sinks, written on the public API.
 
-mod file;
+mod claims;
+mod generator;
 mod iter;
-mod line_reader;
+mod rate;
+#[cfg(feature = "formats")]
+mod sink;
+mod source;
 
-pub use file::FileSpout;
+pub use generator::{Generate, Generator};
 pub use iter::IterSpout;
+pub use rate::RateLimit;
+#[cfg(feature = "formats")]
+pub use sink::Sink;
+pub use source::{FileSpout, Source, Table};

@@ -1,0 +1,259 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::Source;
+use super::block::{Block, Flawed};
+use super::builder::Built;
+use super::feed::Step;
+use super::files::{Files, Partition};
+use super::rota::Rota;
+use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
+use crate::format::{Parser, Parsers, parse, recycle};
+use crate::tuple::{FieldSpec, Kind, Timestamp, ValueRef};
+
+/// How often a followed pattern is matched again.
+const SEARCH_EVERY: Duration = Duration::from_secs(1);
+
+/// Emits each record of files or of standard input, reliably. [`Source`] makes one for any format.
+///
+/// Lines end in LF or CRLF, and a byte-order mark is ignored. A record that is not UTF-8, is too
+/// long or does not parse is set aside with its file and line. Several tasks share the records out
+/// among them; one task keeps their order. With event time, each file is read in order by one
+/// task. Waiting for a pipe holds up neither a core nor a stop.
+///
+/// ```
+/// use eyewall::prelude::*;
+///
+/// let mut topology = Topology::new("lines");
+/// topology.spout("lines", || FileSpout::lines("Cargo.toml"));
+/// assert!(topology.run()?.metrics.counts("lines").emitted > 0);
+/// # Ok::<(), eyewall::Error>(())
+/// ```
+pub struct FileSpout {
+    built: Arc<Built>,
+    max_line_bytes: usize,
+    block: Block,
+    /// Where the block is from, and that partition's number.
+    current: Option<Partition>,
+    number: usize,
+    /// With what made it. `None` for plain lines.
+    parser: Option<(Box<dyn Parser>, Parsers)>,
+    values: Vec<ValueRef<'static>>,
+    rota: Rota,
+    has_begun: bool,
+    /// Kept while new files may come to match.
+    growing: Option<Arc<Mutex<Files>>>,
+    next_search: Timestamp,
+}
+
+impl FileSpout {
+    /// The lines of the file at `path`, as the text field `line`. If it cannot be read, the
+    /// topology does not start.
+    pub fn lines(path: impl Into<PathBuf>) -> Self {
+        Self::lines_of(Source::file(path))
+    }
+
+    /// The lines of standard input.
+    pub fn stdin() -> Self {
+        Self::lines_of(Source::stdin())
+    }
+
+    /// The length past which a line is set aside. The default is 256 MiB.
+    #[must_use]
+    pub fn max_line_bytes(mut self, bytes: usize) -> Self {
+        Arc::make_mut(&mut self.built).source.max_line_bytes = bytes;
+        self.max_line_bytes = bytes;
+        self
+    }
+
+    /// The fields that it emits.
+    pub fn fields(&self) -> &[FieldSpec] {
+        &self.built.fields
+    }
+
+    fn lines_of(source: Source) -> Self {
+        let fields = vec![("line", Kind::Text).into()];
+        Self::new(Built { source, fields, columns: None, begun: Arc::default() })
+    }
+
+    pub(super) fn new(built: impl Into<Arc<Built>>) -> Self {
+        let built = built.into();
+        Self {
+            max_line_bytes: built.source.max_line_bytes,
+            built,
+            block: Block::default(),
+            current: None,
+            number: 0,
+            parser: None,
+            values: Vec::new(),
+            rota: Rota::default(),
+            has_begun: false,
+            growing: None,
+            next_search: Timestamp::MIN,
+        }
+    }
+
+    /// Emits the next record of the block, and says whether there was one.
+    #[inline(always)]
+    fn emit_next(&mut self, out: &mut SpoutEmitter) -> bool {
+        if self.parser.is_some() {
+            return self.emit_parsed(out);
+        }
+        match self.block.next_line(self.max_line_bytes) {
+            Some(Ok((line, text))) => out.reliable().origin(self.number, line).emit((text,)),
+            Some(Err(flawed)) => refuse(*flawed, self.number, out),
+            None => return false,
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn emit_parsed(&mut self, out: &mut SpoutEmitter) -> bool {
+        let Some((parser, _)) = &mut self.parser else { return false };
+        match self.block.next_record(self.max_line_bytes) {
+            Some(Ok((line, text))) => {
+                let mut values = std::mem::take(&mut self.values);
+                match parse(&mut **parser, text, &self.built.fields, &mut values) {
+                    Ok(()) if values.is_empty() => {}
+                    Ok(()) => out.reliable().origin(self.number, line).emit(&values[..]),
+                    Err(error) => {
+                        out.origin(self.number, line).set_aside(format_args!("{error:#}"), text);
+                    }
+                }
+                self.values = recycle(values);
+            }
+            Some(Err(flawed)) => refuse(*flawed, self.number, out),
+            None => return false,
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn read_block(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.rota.iter().for_each(|partition| out.open_partition(partition.number));
+        }
+        let follows = self.built.source.follows;
+        if let Some(partition) = self.current.take() {
+            self.rota.put_back(partition, follows, out);
+        }
+        self.search(out)?;
+        while let Some(partition) = self.rota.next(out) {
+            let step = match partition.feed.try_lock() {
+                Some(mut feed) => feed.next(&mut self.block)?,
+                None => Step::Busy,
+            };
+            match step {
+                Step::Dry => self.rota.rest(partition),
+                step => return Ok(self.follow_step(step, partition, out)),
+            }
+        }
+        Ok(match (self.rota.is_empty(), follows) {
+            (true, _) => Next::Done,
+            (false, true) => Next::Sleep(self.rota.pause()),
+            (false, false) => Next::Idle,
+        })
+    }
+
+    fn follow_step(&mut self, step: Step, partition: Partition, out: &mut SpoutEmitter) -> Next {
+        match step {
+            Step::End => {
+                out.close_partition(partition.number);
+                return Next::Ready;
+            }
+            Step::Flawed(flawed) => refuse(*flawed, partition.number, out),
+            Step::Filled => {
+                if let Some(parsers) = &self.block.parsers
+                    && !self.parser.as_ref().is_some_and(|(_, maker)| Arc::ptr_eq(maker, parsers))
+                {
+                    self.parser = Some((parsers(), Arc::clone(parsers)));
+                }
+            }
+            Step::Busy | Step::Dry => {}
+        }
+        (self.number, self.current) = (partition.number, Some(partition));
+        Next::Ready
+    }
+
+    fn search(&mut self, out: &mut SpoutEmitter) -> Result<()> {
+        let Some(files) = self.growing.as_ref().filter(|_| !self.rota.is_empty()) else {
+            return Ok(());
+        };
+        let now = out.context().now();
+        if now >= self.next_search {
+            self.next_search = now + SEARCH_EVERY;
+            for partition in files.lock().adopt_new(&out.context().clone())? {
+                out.open_partition(partition.number);
+                self.rota.put_back(partition.clone(), true, out);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn refuse(flawed: Flawed, partition: usize, out: &mut SpoutEmitter) {
+    out.origin(partition, flawed.line).set_aside(flawed.cause, flawed.start);
+}
+
+/// A spout for the same source, which has not been opened.
+impl Clone for FileSpout {
+    fn clone(&self) -> Self {
+        Self::new(Arc::clone(&self.built))
+    }
+}
+
+/// An instance that is replaced after a panic leaves the rest of its block to the next.
+impl Drop for FileSpout {
+    fn drop(&mut self) {
+        if let Some(partition) = self.current.as_ref().filter(|_| !self.block.is_spent()) {
+            partition.feed.lock().hand_back(std::mem::take(&mut self.block));
+        }
+    }
+}
+
+impl Spout for FileSpout {
+    fn declare(&self, spout: &mut Declaration) {
+        spout.outputs(self.fields().to_vec());
+    }
+
+    fn open(&mut self, context: &Context) -> Result<()> {
+        let files = context.shared(|| Files::open(&self.built, context).map(Mutex::new))?;
+        files.lock().of_task(context.task_index()).for_each(|each| self.rota.add(each.clone()));
+        self.growing = self.built.source.may_grow().then_some(files);
+        Ok(())
+    }
+
+    #[inline]
+    fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        if self.emit_next(out) { Ok(Next::Ready) } else { self.read_block(out) }
+    }
+
+    /// What was taken from a pipe cannot be read again, so it is still emitted. So is the block of
+    /// a file that other tasks have read past.
+    fn drain(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
+        let is_owed = |each: &Partition| each.owner.is_none() || each.feed.lock().is_pipe;
+        if self.current.as_ref().is_some_and(is_owed) && self.emit_next(out) {
+            return Ok(Next::Ready);
+        }
+        self.block = Block::default();
+        let Some(partition) = self.current.take().or_else(|| self.rota.any()) else {
+            return Ok(Next::Done);
+        };
+        let mut feed = partition.feed.lock();
+        if !feed.is_pipe {
+            return Ok(Next::Ready);
+        }
+        feed.stop();
+        let step = feed.next(&mut self.block)?;
+        drop(feed);
+        Ok(match step {
+            Step::End => Next::Ready,
+            step => self.follow_step(step, partition, out),
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! Tables of delimited cells, as programs write them and as spreadsheets save them.
+
+mod cells;
+mod header;
+mod joiner;
+
+use anyhow::{Result, bail, ensure};
+
+use self::cells::{Cells, Dialect};
+use self::header::{Row, TOP_ROWS};
+use super::column::Spelling;
+use super::infer::infer;
+use super::parser::clones;
+use super::{Column, Format, Head, Parser, Plan};
+use crate::tuple::{Kind, ValueRef};
+
+pub(crate) use joiner::Joiner;
+
+/// As many as a spreadsheet has.
+pub(super) const MOST_COLUMNS: usize = 16_384;
+/// So many rows show what a file is like, even if more are to come.
+const TELLING_ROWS: usize = 10;
+
+/// Where the columns are in one file.
+struct Layout {
+    columns: Vec<Column>,
+    positions: Vec<usize>,
+    /// Among the rows of the head.
+    header: Option<usize>,
+}
+
+pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
+    ensure!(
+        !head.text.bytes().take(64).take_while(|&byte| byte != b'\n').any(|byte| byte == 0),
+        "it is not text; unpack it, save it as CSV, or set `encoding`"
+    );
+    let (dialects, wanted) = (header::dialects(format, head.text), format.wanted(head)?);
+    let names_all = |dialect: &&Dialect| {
+        let (Some(columns), false) = (&wanted, format.headerless) else { return true };
+        let rows = header::rows(head.text, **dialect, TOP_ROWS);
+        rows.iter().any(|row| row.positions(columns).is_some())
+    };
+    let dialect = *dialects.iter().find(names_all).unwrap_or(&dialects[0]);
+    let preface = usize::from(header::stated_delimiter(head.text).is_some());
+    let mut rows = header::rows(head.text, dialect, usize::MAX);
+    rows.retain(|row| row.line > preface);
+
+    let Layout { mut columns, positions, header } = match lay_out(format, wanted, &rows) {
+        Err(_) if !head.is_complete && rows.len() < TELLING_ROWS => return Ok(None),
+        layout => layout?,
+    };
+    let data = &rows[header.map_or(0, |header| header + 1)..];
+    let header = header.map(|header| &rows[header]);
+    let width = header.map_or(columns.len(), |header| width(header, data));
+    let width = positions.iter().fold(width, |width, position| width.max(position + 1));
+    ensure!(width <= MOST_COLUMNS, "it has more than {MOST_COLUMNS} columns");
+
+    let data: Vec<_> = data.iter().filter(|row| row.fits(width)).collect();
+    let sample = |&at: &usize| data.iter().map(|row| (row.line, row.cells[at].trim())).collect();
+    let spelling = Spelling { doubts_points: dialect.delimiter == b';', ..format.spelling.clone() };
+    infer(&mut columns, positions.iter().map(sample).collect(), &spelling)?;
+
+    // Among text alone, a row that equals the header may be data.
+    let is_typed = columns.iter().any(|column| column.kind.is_some_and(|kind| kind != Kind::Text));
+    let parser = CsvParser {
+        dialect,
+        width,
+        columns: positions.into_iter().zip(columns.clone()).collect(),
+        header: header.filter(|_| is_typed).map(|header| header.text.into()),
+        cells: Cells::default(),
+    };
+    Ok(Some(Plan {
+        columns,
+        parsers: clones(parser),
+        skipped_lines: header.map_or(preface, |header| header.last_line),
+        quoted: dialect.has_quotes.then_some(dialect.delimiter),
+    }))
+}
+
+/// A last column with neither a name nor a value is only a delimiter at the end of each row.
+fn width(header: &Row<'_>, data: &[Row<'_>]) -> usize {
+    let filled = data.iter().map(|row| row.filled).filter(|&filled| filled <= header.cells.len());
+    filled.fold(header.filled, usize::max)
+}
+
+fn lay_out(format: &Format, wanted: Option<Vec<Column>>, rows: &[Row<'_>]) -> Result<Layout> {
+    let in_order = |columns: Vec<Column>, header| Layout {
+        positions: (0..columns.len()).collect(),
+        columns,
+        header,
+    };
+    let Some(columns) = wanted else {
+        let at = header::guess(rows)?;
+        let names = rows[at].names(width(&rows[at], &rows[at + 1..]));
+        return Ok(in_order(format.named(names)?, Some(at)));
+    };
+    // A file that should have no header may have one all the same, but then only at its top.
+    let mut top = rows.iter().take(if format.headerless { 1 } else { TOP_ROWS }).enumerate();
+    let may_be_data = format.headerless && columns.iter().all(|c| c.kind == Some(Kind::Text));
+    let named = top.find_map(|(at, row)| Some((at, row.positions(&columns)?)));
+    if let Some((at, positions)) = named.filter(|_| !may_be_data) {
+        return Ok(Layout { columns, positions, header: Some(at) });
+    }
+    if !format.headerless {
+        header::missing(rows, &columns)?;
+    }
+    if rows.len() >= TELLING_ROWS && !rows.iter().any(|row| row.fits(columns.len())) {
+        let Row { line, filled, .. } = rows[0];
+        bail!("no row has the {} columns that are given; line {line} has {filled}", columns.len());
+    }
+    Ok(in_order(columns, None))
+}
+
+#[derive(Clone)]
+struct CsvParser {
+    dialect: Dialect,
+    width: usize,
+    /// Each with its place in a row.
+    columns: Vec<(usize, Column)>,
+    /// It comes again where files were joined end to end.
+    header: Option<Box<str>>,
+    cells: Cells,
+}
+
+impl Parser for CsvParser {
+    fn parse<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
+        let filled = self.cells.split(record, self.dialect, self.width)?;
+        if filled == 0 || self.header.as_deref() == Some(record) {
+            return Ok(());
+        }
+        if filled > self.width || self.cells.len() < self.width {
+            let found = filled.max(self.cells.len());
+            bail!("the row has {found} cell(s), where the table has {}", self.width);
+        }
+        for (position, column) in &self.columns {
+            values.push(column.read(self.cells.get(record, *position))?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+//! Bytes to tuples and back.
+//!
+//! A [`Format`] says how a [`Source`](crate::Source) reads its records. Implement [`Parser`] for a
+//! format of your own.
+
+#![cfg_attr(not(feature = "formats"), allow(dead_code))]
+
+mod column;
+mod csv;
+mod infer;
+#[cfg(feature = "formats")]
+mod json;
+mod log;
+mod number;
+mod options;
+mod parser;
+#[cfg(feature = "formats")]
+mod pattern;
+mod time;
+#[cfg(feature = "formats")]
+mod write;
+
+pub use column::Type;
+pub use number::DecimalMark;
+pub use options::{Format, Syntax};
+pub use parser::Parser;
+pub use time::DateOrder;
+#[cfg(feature = "formats")]
+pub use write::Output;
+
+pub(crate) use column::Column;
+pub(crate) use csv::Joiner;
+pub(crate) use parser::{Head, Parsers, Plan, parse, recycle};
+#[cfg(feature = "formats")]
+pub(crate) use write::{Encoder, Page};
