@@ -52,6 +52,7 @@ pub mod metrics;
 pub mod multilang;
 pub mod operators;
 mod runtime;
+mod state;
 pub mod testing;
 mod topology;
 pub mod tuple;
@@ -68,7 +69,9 @@ pub use connectors::{FileSpout, Generate, Generator, IterSpout, RateLimit, Sourc
 pub use grouping::{CustomGrouping, Grouping, WhenFull};
 pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};
+pub use operators::aggregate;
 pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper};
+pub use state::{State, States};
 pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
 pub use tuple::{
     DEAD_LETTERS, DEFAULT_STREAM, Decimal, Field, Key, KeyMap, Kind, LATE, OwnedTuple, Row, Schema,
@@ -96,6 +99,10 @@ pub mod prelude {
     #[cfg(feature = "formats")]
     pub use crate::{Sink, format::Output};
 
+    pub use crate::operators::{
+        AsOfJoin, InTimeOrder, IntervalJoin, JoinBolt, JoinKind, JoinSource, TupleWindow, Window,
+        WindowedBolt,
+    };
     pub use crate::{
         Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,
         DEAD_LETTERS, Decimal, Declaration, Emitter, Ending, Field, FileSpout, Grouping, IterSpout,

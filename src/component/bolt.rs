@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::{Context, Declaration, Emitter};
 use crate::clock::Tick;
 use crate::link::Pulse;
+use crate::state::States;
 use crate::tuple::{Carried, Heap, Layout, Schema, Timestamp, Tuple};
 
 /// A step of a topology: it takes tuples in, and may emit more.
@@ -95,6 +96,9 @@ pub trait Bolt: Send + 'static {
     fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
         Ok(())
     }
+
+    /// Lists the handles that hold the bolt's state.
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {}
 
     /// Whether work is under way elsewhere that will end in a wake. `finish` waits until it is not.
     fn is_busy(&self) -> bool {

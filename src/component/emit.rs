@@ -1,7 +1,4 @@
 use std::mem::replace;
-use std::sync::Arc;
-
-use anyhow::anyhow;
 
 use super::{Anchor, Emitter, Target};
 use crate::tuple::{Carried, Lineage, Origin, Roots, Row, Stamp, TaskId, Timestamp};
@@ -34,22 +31,7 @@ impl Emit<'_> {
 
     /// See [`Emitter::anchored`]. The new tuple takes the origin and the time of the first anchor.
     pub fn anchored<'a>(mut self, anchors: impl IntoIterator<Item = &'a Anchor>) -> Self {
-        let out = &mut *self.out;
-        let mut first = None;
-        out.anchor_roots.clear();
-        for anchor in anchors {
-            first.get_or_insert(anchor);
-            match &anchor.home {
-                Some(home) if !Arc::ptr_eq(home, &out.returns) => {
-                    let fault =
-                        anyhow!("{} emitted with an anchor that another task holds", out.context());
-                    out.outbox.dispatch.fail(fault);
-                }
-                _ => out.anchor_roots.extend(anchor.lineage.roots.ids()),
-            }
-        }
-        let inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
-        self.lineage = Some(Lineage { roots: Roots::union(&mut out.anchor_roots), ..inherited });
+        self.lineage = Some(self.out.lineage_of(anchors));
         self
     }
 

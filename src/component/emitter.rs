@@ -2,12 +2,16 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::anyhow;
+
 use super::anchor::Returns;
 use super::dispatch::Dispatch;
 use super::ledger::Report;
 use super::marks::{Mark, Marks};
 use super::{Anchor, Context, Emit, Ledger, Outbox, Target};
-use crate::tuple::{Lineage, Map, Origin, RootId, Row, Stamp, TaskId, Timestamp, Tuple};
+use crate::tuple::{
+    Carried, Lineage, Map, Origin, RootId, Roots, Row, Stamp, TaskId, Timestamp, Tuple,
+};
 
 /// How a bolt emits tuples and settles its input.
 ///
@@ -28,7 +32,7 @@ use crate::tuple::{Lineage, Map, Origin, RootId, Row, Stamp, TaskId, Timestamp, 
 pub struct Emitter {
     pub(crate) outbox: Outbox,
     ledger: Ledger,
-    pub(super) returns: Arc<Returns>,
+    returns: Arc<Returns>,
     /// Why the tuple in hand has failed.
     pub(crate) failure: Option<String>,
     pub(crate) wake_at: Option<Timestamp>,
@@ -42,11 +46,13 @@ pub struct Emitter {
     pub(crate) is_paused: bool,
     is_working: bool,
     pub(crate) marks: Marks,
-    pub(crate) follows_watermarks: bool,
+    /// Whether an anchor holds event time back.
+    pub(crate) holds_time: bool,
+    pub(crate) input: usize,
     arrival: Option<Timestamp>,
-    pub(super) anchor_roots: Vec<RootId>,
+    anchor_roots: Vec<RootId>,
     /// The lineage and weight of the tuple in hand, during an emit with another lineage.
-    suspended: Option<(Lineage, u64)>,
+    suspended: Vec<(Lineage, u64)>,
 }
 
 impl Emitter {
@@ -71,10 +77,11 @@ impl Emitter {
             is_paused: false,
             is_working: false,
             marks: Marks::new(),
-            follows_watermarks: false,
+            holds_time: true,
+            input: 0,
             arrival: None,
             anchor_roots: Vec::new(),
-            suspended: None,
+            suspended: Vec::with_capacity(2),
         }
     }
 
@@ -109,10 +116,40 @@ impl Emitter {
     }
 
     /// Begins an emit with an event time of its own. Otherwise a tuple has that of the tuple in
-    /// hand or of its first anchor, and one from `tick`, `wake` or `finish` has none.
+    /// hand or of its first anchor, and else that of the watermark. At the end of input it has
+    /// the newest time that any spout upstream has emitted.
     #[inline]
     pub fn at(&mut self, time: Timestamp) -> Emit<'_> {
         self.begin().at(time)
+    }
+
+    /// Runs `emit` as if for a tuple that was made from `anchors`, with no origin, at `time`. That
+    /// is how a window emits.
+    #[inline]
+    pub fn on_behalf_of<'a, T>(
+        &mut self,
+        anchors: impl IntoIterator<Item = &'a Anchor>,
+        time: Option<Timestamp>,
+        emit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let roots = self.lineage_of(anchors).roots;
+        self.suspend(Lineage { roots, ..Lineage::default() });
+        time.into_iter().for_each(|time| self.set_time(time));
+        let result = emit(self);
+        self.resume();
+        result
+    }
+
+    /// Which of [`Context::inputs`] the tuple in hand came from.
+    #[inline(always)]
+    pub fn input(&self) -> usize {
+        self.input
+    }
+
+    /// The event time that an emit would have now.
+    #[inline]
+    pub fn time(&self) -> Option<Timestamp> {
+        self.outbox.dispatch.lineage.time.get()
     }
 
     /// Keeps the tree of the tuple in hand open until the anchor is acked or failed.
@@ -146,7 +183,7 @@ impl Emitter {
 
     fn hold_with(&mut self, patience: Duration) -> Anchor {
         let Dispatch { lineage, lanes, .. } = &mut self.outbox.dispatch;
-        let holds_time = lineage.time != Stamp::NONE && !self.follows_watermarks;
+        let holds_time = lineage.time != Stamp::NONE && self.holds_time;
         if lineage.roots.id != RootId::NONE {
             let report = if holds_time { Report::HoldTime } else { Report::Hold };
             self.ledger.tell(&lineage.roots, report, nanos(patience), lanes);
@@ -318,19 +355,58 @@ impl Emitter {
     #[inline(always)]
     pub(super) fn suspend(&mut self, lineage: Lineage) {
         let dispatch = &mut self.outbox.dispatch;
-        self.suspended = Some((
+        self.suspended.push((
             std::mem::replace(&mut dispatch.lineage, lineage),
             std::mem::take(&mut dispatch.weight),
         ));
     }
 
-    /// Goes back to the tuple in hand after an emit with another lineage, or a panic inside one.
+    /// Goes back to the tuple in hand after an emit with another lineage.
     #[inline]
-    pub(crate) fn resume(&mut self) {
-        if let Some(suspended) = self.suspended.take() {
+    pub(super) fn resume(&mut self) {
+        if let Some(suspended) = self.suspended.pop() {
             self.settle(0);
             (self.outbox.dispatch.lineage, self.outbox.dispatch.weight) = suspended;
         }
+    }
+
+    /// The same after a panic, which may have cut any number of them short.
+    #[inline]
+    pub(crate) fn recover(&mut self) {
+        while !self.suspended.is_empty() {
+            self.resume();
+        }
+    }
+
+    /// The lineage of what is made from `anchors`.
+    pub(super) fn lineage_of<'a>(
+        &mut self,
+        anchors: impl IntoIterator<Item = &'a Anchor>,
+    ) -> Lineage {
+        let mut first = None;
+        self.anchor_roots.clear();
+        for anchor in anchors {
+            first.get_or_insert(anchor);
+            match &anchor.home {
+                Some(home) if !Arc::ptr_eq(home, &self.returns) => {
+                    let fault = anyhow!(
+                        "{} emitted with an anchor that another task holds",
+                        self.context()
+                    );
+                    self.outbox.dispatch.fail(fault);
+                }
+                _ => self.anchor_roots.extend(anchor.lineage.roots.ids()),
+            }
+        }
+        let inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
+        Lineage { roots: Roots::union(&mut self.anchor_roots), ..inherited }
+    }
+
+    /// Gives what is emitted next this event time.
+    #[inline]
+    pub(crate) fn set_time(&mut self, time: Timestamp) {
+        self.outbox.carry(Carried::TIME);
+        self.outbox.dispatch.lineage.time = Stamp::of(time);
     }
 
     #[inline(always)]

@@ -252,9 +252,9 @@ impl Outbox {
     }
 
     /// Signals the end to every receiver. Nothing may wait to be conflated.
-    pub(crate) fn close(&mut self, stopped: bool) {
+    pub(crate) fn close(&mut self, stopped: bool, newest: Timestamp) {
         self.closed = true;
-        self.dispatch.lanes.signal(SegmentId::END, [stopped.into()]);
+        self.dispatch.lanes.signal(SegmentId::END, [stopped.into(), newest.as_nanos() as u64]);
     }
 
     #[inline]

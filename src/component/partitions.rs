@@ -85,6 +85,13 @@ impl Partitions {
         Some(self.all.get(number)?.newest).filter(|&newest| newest != Timestamp::MIN)
     }
 
+    pub(super) fn newest_of_all(&self) -> Timestamp {
+        self.open
+            .iter()
+            .map(|&number| self.all[number].newest)
+            .fold(self.closed.newest, Timestamp::max)
+    }
+
     /// Takes note of a time that is plainly neither late nor a stray, or returns false.
     #[inline(always)]
     pub(super) fn admit_quickly(&mut self, number: usize, time: Timestamp) -> bool {

@@ -220,6 +220,11 @@ impl Timeline {
         self.deadline = self.deadline.min(now + period);
     }
 
+    /// The newest time that the task has emitted, or has drifted to.
+    pub(crate) fn newest(&self) -> Timestamp {
+        self.partitions.newest_of_all().max(self.time)
+    }
+
     /// Lets the peers go on without this task, which has no more to emit.
     pub(crate) fn retire(&mut self) {
         self.peers.publish(self.time, false);

@@ -86,6 +86,8 @@ pub(crate) struct Inbox {
     stopped: bool,
     /// Whether a watermark or an end has come since this was taken.
     signalled: bool,
+    /// The newest event time that the spouts behind the ended links have emitted.
+    pub(crate) newest: Timestamp,
 }
 
 impl Inbox {
@@ -109,6 +111,7 @@ impl Inbox {
             unread: 0..0,
             stopped: false,
             signalled: false,
+            newest: Timestamp::MIN,
         }
     }
 
@@ -239,6 +242,8 @@ impl Inbox {
                     0 => link.watermark = Timestamp::MAX,
                     _ => self.stopped = true,
                 }
+                self.newest =
+                    self.newest.max(Timestamp::from_nanos(link.batch.words()[at + 2] as i64));
                 self.signalled = true;
                 self.open_links -= 1;
                 if let Some(circuit) = self.circuit.as_ref().filter(|_| !link.inside_circuit) {

@@ -202,15 +202,18 @@ impl Builder<'_> {
             Body::Bolt(made) => {
                 let (inbox, ledger) = (ends.take_inbox(), ends.ledger());
                 let patience = settings.message_timeout.unwrap_or(Settings::MESSAGE_TIMEOUT);
-                let mut out = Emitter::new(
+                let out = Emitter::new(
                     ends.into_outbox(self.plan, component, self.relief())?,
                     ledger,
                     settings.tick,
                     patience,
                 );
-                out.follows_watermarks =
-                    self.plan.components[component].declaration.follows_watermarks;
-                Box::new(BoltTask::new(instance(made), inbox, out, settings))
+                Box::new(BoltTask::new(
+                    instance(made),
+                    inbox,
+                    out,
+                    &self.plan.components[component],
+                ))
             }
             Body::Outlet => {
                 ports.outlets.push(Outlet::new(ends.take_inbox(), ends.context, self.threaded));

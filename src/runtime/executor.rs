@@ -72,6 +72,12 @@ impl Executor {
         }
     }
 
+    /// See [`Task::reload`]. Nothing else may be stepping it.
+    pub(crate) fn reload(&self) -> anyhow::Result<()> {
+        let mut tasks = self.tasks.try_lock().expect("one thread steps every executor");
+        tasks.iter_mut().try_for_each(|task| task.reload())
+    }
+
     #[cold]
     fn retire(&self, tasks: &mut Vec<Box<dyn Task>>, index: usize) {
         let context = tasks[index].context().clone();

@@ -120,6 +120,15 @@ impl Simulation {
             .for_each(|(_, stalled)| *stalled = until);
     }
 
+    /// Encodes the state of each bolt that lists [handles](Bolt::state), and decodes it in a new
+    /// instance. Results change if a bolt keeps state outside them. Its anchors are dropped.
+    ///
+    /// # Errors
+    /// If a state cannot be encoded or decoded, or a new instance cannot be prepared.
+    pub fn reload(&mut self) -> Result<()> {
+        self.stepper.executors.iter().try_for_each(|executor| executor.reload())
+    }
+
     /// The simulated time.
     pub fn now(&self) -> Timestamp {
         self.clock.now()

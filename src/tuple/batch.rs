@@ -13,7 +13,7 @@ pub(crate) struct SegmentId(pub(crate) u32);
 
 impl SegmentId {
     pub(crate) const NONE: Self = Self(u32::MAX);
-    /// The sender has finished. One word says why.
+    /// The sender has finished. One word says why, and one has the newest event time upstream.
     pub(crate) const END: Self = Self(u32::MAX - 1);
     /// No tuple older than the last word will follow, unless it is late.
     pub(crate) const WATERMARK: Self = Self(u32::MAX - 2);

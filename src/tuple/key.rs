@@ -40,8 +40,50 @@ impl<'a> Key<'a> {
     #[inline(always)]
     pub fn of(tuple: &'a Tuple<'a>, positions: &'a [usize]) -> Self {
         match *positions {
-            [position] => tuple.get(position).unwrap_or(Self(Form::Short(Cell::NULL))),
+            [position] => Self::at(*tuple, position),
             _ => Self(Form::Long(Long::Fields(tuple, positions))),
+        }
+    }
+
+    /// The key that is the one field at `position`, or null past the last field.
+    #[inline(always)]
+    pub fn at(tuple: Tuple<'a>, position: usize) -> Self {
+        match tuple.stored_cell(position) {
+            Some(cell) if cell.is_canonical() => Self(Form::Short(cell)),
+            _ => tuple.value(position).into(),
+        }
+    }
+
+    /// Calls `with` on the key as a value. Only a key of several fields allocates for that.
+    #[inline]
+    pub fn with_value<T>(self, with: impl FnOnce(ValueRef<'_>) -> T) -> T {
+        match self.0 {
+            Form::Short(cell) => with(cell.value(&NO_HEAP)),
+            Form::Long(long) => match long.parts() {
+                Ok(value) => with(value),
+                Err(_) => with(long.to_value().as_ref()),
+            },
+        }
+    }
+
+    /// The key, owned.
+    pub fn to_value(self) -> Value {
+        match self.0 {
+            Form::Short(cell) => cell.value(&NO_HEAP).into(),
+            Form::Long(long) => long.to_value(),
+        }
+    }
+
+    /// Whether the key is null or a list with a null in it. In a join, such a key matches nothing.
+    #[inline(always)]
+    pub fn has_null(self) -> bool {
+        match self.0 {
+            Form::Short(cell) => cell == Cell::NULL,
+            Form::Long(long) => match long.parts() {
+                Ok(ValueRef::List(items)) => items.contains(&Value::Null),
+                Ok(_) => false,
+                Err(mut fields) => fields.any(|value| matches!(value, ValueRef::Null)),
+            },
         }
     }
 }
@@ -278,6 +320,15 @@ impl<V> KeyMap<V> {
     pub fn clear(&mut self) {
         self.short.clear();
         self.long.clear();
+    }
+
+    /// Gives memory back if most of it is unused. Visiting every entry takes time by the memory.
+    pub fn trim(&mut self) {
+        if self.short.capacity() + self.long.capacity() > 64 + self.len() * 8 {
+            let state = &self.state;
+            self.short.shrink_to(self.short.len() * 2, |entry| hash_short(state, entry.0));
+            self.long.shrink_to(self.long.len() * 2, |entry| hash_long(state, entry.0.as_ref()));
+        }
     }
 }
 

@@ -134,7 +134,11 @@ impl Layout {
 
     /// The layout in which every field is a cell: that of a row that has not been stored yet.
     pub(crate) fn tagged(schema: &Arc<Schema>, task: TaskId) -> Arc<Self> {
-        Self::new(schema, task, schema.names().map(|_| Column::TAGGED), Carried::NOTHING)
+        Self::tagged_with(schema, task, Carried::NOTHING)
+    }
+
+    pub(super) fn tagged_with(schema: &Arc<Schema>, task: TaskId, carried: Carried) -> Arc<Self> {
+        Self::new(schema, task, schema.names().map(|_| Column::TAGGED), carried)
     }
 
     pub(super) fn is_tagged(&self, arity: usize) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Heap, Timestamp};
 
 /// Where in its source a tuple, or the tuple that it was made from, stood.
@@ -9,7 +11,7 @@ use super::{Heap, Timestamp};
 /// Origins order by spout, then partition, then position. [`Context::locate`] puts one in words.
 ///
 /// [`Context::locate`]: crate::Context::locate
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Origin(std::num::NonZeroU64);
 
 impl Origin {

@@ -21,6 +21,23 @@ impl OwnedTuple {
         Self { row, layout, heap: (heap.bytes() > 0).then(|| Box::new(heap)) }
     }
 
+    /// Becomes a copy of `tuple`, in the memory that it has.
+    #[inline]
+    pub fn assign(&mut self, tuple: Tuple<'_>) {
+        if !std::ptr::eq(&*self.layout, tuple.layout()) {
+            self.layout = tuple.layout().to_shared();
+        }
+        self.row.clear();
+        self.row.extend_from_slice(tuple.words());
+        let mut fresh = Heap::default();
+        let heap = self.heap.as_deref_mut().unwrap_or(&mut fresh);
+        heap.clear();
+        tuple.move_payloads(&mut self.row, heap);
+        if fresh.bytes() > 0 {
+            self.heap = Some(Box::new(fresh));
+        }
+    }
+
     /// Borrows the tuple.
     #[inline]
     pub fn as_tuple(&self) -> Tuple<'_> {

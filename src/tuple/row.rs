@@ -225,3 +225,34 @@ pub struct Joined<A, B>(A, B);
 /// A row of whatever an iterator yields, for a bolt that learns its fields at run time.
 #[derive(Clone, Copy, Debug)]
 pub struct Values<I>(pub I);
+
+/// A value that is borrowed from a tuple to be emitted again: from [`Tuple::pass`], which is the
+/// fastest way, or from a [`ValueRef`].
+#[derive(Clone, Copy)]
+pub struct Passed<'a>(Result<(Tuple<'a>, usize), ValueRef<'a>>);
+
+impl<'a> Passed<'a> {
+    #[inline(always)]
+    pub(super) fn stored(tuple: Tuple<'a>, index: usize) -> Self {
+        Self(Ok((tuple, index)))
+    }
+}
+
+impl<'a> From<ValueRef<'a>> for Passed<'a> {
+    #[inline(always)]
+    fn from(value: ValueRef<'a>) -> Self {
+        Self(Err(value))
+    }
+}
+
+impl IntoValue for Passed<'_> {
+    const KIND: Option<Kind> = None;
+
+    #[inline(always)]
+    fn into_cell(self, staging: &mut Staging) -> Cell {
+        match self.0 {
+            Ok((tuple, index)) => tuple.forward(index, staging),
+            Err(value) => staging.value_ref(value),
+        }
+    }
+}

@@ -3,6 +3,8 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 /// A point in time, as nanoseconds since 1970-01-01 UTC. It covers the years 1678 to 2261.
 ///
 /// Arithmetic saturates at [`MIN`](Self::MIN) and [`MAX`](Self::MAX). Text is RFC 3339.
@@ -15,7 +17,7 @@ use std::time::{Duration, SystemTime};
 /// assert_eq!((open + Duration::from_millis(5)).to_string(), "2024-03-01T14:30:00.005Z");
 /// # Ok::<(), eyewall::Error>(())
 /// ```
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Timestamp(i64);
 
 impl Timestamp {

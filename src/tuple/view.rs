@@ -10,7 +10,7 @@ use super::layout::Column;
 use super::prefetch::{AHEAD_BYTES, prefetch_for_read};
 use super::{
     Cell, FromTuple, FromValue, Heap, Kind, Layout, Lineage, Map, Object, Origin, OwnedTuple,
-    Schema, Select, Staging, TaskId, Timestamp, Value, ValueRef,
+    Passed, Schema, Select, Staging, TaskId, Timestamp, Value, ValueRef,
 };
 
 /// One tuple of a stream: a view into the batch that carried it. Reading it copies nothing.
@@ -137,11 +137,26 @@ impl<'a> Tuple<'a> {
     pub fn to_owned(self) -> OwnedTuple {
         let mut heap = Heap::default();
         let mut row = smallvec::SmallVec::from_slice(self.row);
-        for column in self.layout.columns.iter().filter(|column| column.form == Column::TAGGED) {
-            let cell = heap.adopt(*self.cell(*column), self.heap);
-            row[column.offset as usize..][..2].copy_from_slice(&cell.words());
-        }
+        self.move_payloads(&mut row, &mut heap);
         OwnedTuple::new(row, self.layout.to_shared(), heap)
+    }
+
+    /// Makes `copy`, which holds this tuple's words, refer to `heap`.
+    #[inline]
+    pub(super) fn move_payloads(self, copy: &mut [u64], heap: &mut Heap) {
+        if self.layout.width > self.layout.columns.len() {
+            for column in self.layout.columns.iter().filter(|column| column.form == Column::TAGGED)
+            {
+                let cell = heap.adopt(*self.cell(*column), self.heap);
+                copy[column.offset as usize..][..2].copy_from_slice(&cell.words());
+            }
+        }
+    }
+
+    /// The field at `index`, to emit as it is stored. It is null past the end.
+    #[inline(always)]
+    pub fn pass(self, index: usize) -> Passed<'a> {
+        Passed::stored(self, index)
     }
 
     /// The stream's fields and names.
@@ -184,8 +199,8 @@ impl<'a> Tuple<'a> {
     }
 
     /// The value at `index`, or null past the end.
-    #[inline]
-    pub(crate) fn value(self, index: usize) -> ValueRef<'a> {
+    #[inline(always)]
+    pub fn value(self, index: usize) -> ValueRef<'a> {
         let column = self.layout.column(index);
         match column.form {
             Column::TAGGED => self.cell(column).value(self.heap),
@@ -197,6 +212,11 @@ impl<'a> Tuple<'a> {
     #[inline(always)]
     pub(crate) fn layout(self) -> &'a Layout {
         self.layout
+    }
+
+    #[inline(always)]
+    pub(super) fn words(self) -> &'a [u64] {
+        self.row
     }
 
     #[inline(always)]
@@ -215,10 +235,11 @@ impl<'a> Tuple<'a> {
     }
 
     /// The cell with which to emit the field at `index` again.
-    #[inline]
+    #[inline(always)]
     pub(super) fn forward(self, index: usize, staging: &mut Staging) -> Cell {
-        let column = self.layout.columns[index];
+        let column = self.layout.column(index);
         match column.form {
+            Column::ABSENT => Cell::NULL,
             Column::TAGGED => staging.forwarded(self.cell(column), self.heap),
             kind => Cell::narrow(kind, self.word(column)),
         }

@@ -7,7 +7,8 @@ use super::{Instance, Stall, Step, Task, Turn, guard};
 use crate::clock::Ticker;
 use crate::component::{AnyBolt, Context, Emitter, Ending, Rows};
 use crate::link::{Inbox, Situation};
-use crate::topology::Settings;
+use crate::state::States;
+use crate::topology::Planned;
 use crate::tuple::{Timestamp, Tuple};
 
 pub(in crate::runtime) struct BoltTask {
@@ -24,6 +25,7 @@ pub(in crate::runtime) struct BoltTask {
     is_at_rest: bool,
     wound_down: bool,
     finished: bool,
+    follows_watermarks: bool,
     /// The last watermark that the bolt was told, unless no input has event time.
     watermark: Option<Timestamp>,
 }
@@ -32,9 +34,11 @@ impl BoltTask {
     pub(in crate::runtime) fn new(
         bolt: Instance<dyn AnyBolt>,
         inbox: Inbox,
-        out: Emitter,
-        settings: &Settings,
+        mut out: Emitter,
+        planned: &Planned,
     ) -> Self {
+        let Planned { settings, declaration, .. } = planned;
+        out.holds_time = !(declaration.follows_watermarks || declaration.ends_event_time);
         let (context, pace) = (out.context().clone(), Pace::new(settings.latencies));
         Self {
             watermark: Some(inbox.watermark()).filter(|&time| time != Timestamp::MAX),
@@ -49,6 +53,7 @@ impl BoltTask {
             is_at_rest: false,
             wound_down: false,
             finished: false,
+            follows_watermarks: declaration.follows_watermarks,
         }
     }
 
@@ -66,9 +71,13 @@ impl BoltTask {
         call: impl FnOnce(&mut dyn AnyBolt, &mut Emitter) -> Result<()>,
     ) -> Result<()> {
         let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
+        if let Some(told) = self.watermark {
+            let has_ended = self.finished || told == Timestamp::MAX;
+            self.out.set_time(if has_ended { self.inbox.newest } else { told });
+        }
         let result = guard(|| call(&mut **bolt, &mut self.out));
         self.context.pulse.beats.add(1);
-        self.out.resume();
+        self.out.recover();
         self.out.put_down();
         let fault = self.out.outbox.take_fault();
         let failure =
@@ -116,7 +125,7 @@ impl BoltTask {
         let Some(time) = self.watermark.filter(|&time| time != Timestamp::MIN) else {
             return Ok(());
         };
-        if self.out.follows_watermarks {
+        if self.follows_watermarks {
             self.call("watermark", |bolt, out| bolt.watermark(time, out))?;
         }
         // The end is passed on after `finish`, which may still emit.
@@ -151,7 +160,7 @@ impl BoltTask {
         }
 
         let burst = pace.begin_burst(context);
-        out.sample = burst.sample();
+        (out.sample, out.input) = (burst.sample(), input);
         let words = &segment.words[..segment.words.len().min(burst.calls * layout.stride)];
         let result = guard(|| bolt.execute_rows(Rows { words, heap, weight, pulse }, layout, out));
         let mut rows = pulse.calls.get() as usize;
@@ -243,7 +252,7 @@ impl BoltTask {
         self.bolt.end(|bolt| bolt.cleanup()).context("in `cleanup`")?;
         self.out.collect_returns();
         self.out.flush();
-        self.out.outbox.close(self.inbox.was_stopped());
+        self.out.outbox.close(self.inbox.was_stopped(), self.inbox.newest);
         self.out.flush();
         self.out.outbox.publish_counts();
         Ok(Step::Moved)
@@ -258,7 +267,7 @@ fn settle_troubled(
     out: &mut Emitter,
 ) -> Option<anyhow::Error> {
     let (fault, failure) = (out.outbox.take_fault(), out.failure.take());
-    out.resume();
+    out.recover();
     match (result, failure) {
         (Err(panic), _) => {
             out.reject(tuple, &panic.to_string());
@@ -308,6 +317,23 @@ impl Task for BoltTask {
             && self.out.outbox.is_empty()
             && !self.context.meters.held_back.is_running();
         step
+    }
+
+    fn reload(&mut self) -> Result<()> {
+        let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
+        let mut states = States::default();
+        bolt.state(&mut states);
+        if states.is_empty() {
+            return Ok(());
+        }
+        let encoded = states.encode()?;
+        self.bolt.end(|bolt| bolt.cleanup())?;
+        self.bolt.start(|bolt| {
+            bolt.prepare(&self.context)?;
+            let mut states = States::default();
+            bolt.state(&mut states);
+            states.decode(&encoded)
+        })
     }
 
     fn halt(&mut self) {

@@ -27,6 +27,11 @@ pub(super) trait Task: Send {
     /// Does a slice of work. An error fails the run.
     fn step(&mut self, turn: Turn) -> Result<Step>;
 
+    /// Moves the component's state, encoded, to a new instance.
+    fn reload(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Ends the task now, in place of any more steps.
     fn halt(&mut self);
 

@@ -264,7 +264,10 @@ impl SpoutTask {
                 return Ok(None);
             }
             trees.closed = true;
-            out.outbox.close(self.stopped);
+            out.outbox.close(
+                self.stopped,
+                out.timeline.as_ref().map_or(Timestamp::MIN, Timeline::newest),
+            );
             out.flush();
             return Ok(Some(Step::Moved));
         }

@@ -1,0 +1,158 @@
+use std::sync::Arc;
+
+use anyhow::{Error, Result, anyhow, ensure};
+
+use super::total::Number;
+use crate::tuple::{FromValue, Select};
+use crate::{Field, Kind, Schema, Tuple, Value, ValueRef};
+
+/// What an aggregate reads from each tuple: a field, written as its name, or a [`computed`] value.
+#[derive(Clone)]
+pub struct Operand(Source);
+
+type Compute = dyn Fn(Tuple<'_>) -> Result<Value> + Send + Sync;
+
+#[derive(Clone)]
+enum Source {
+    Field(Field<Value>),
+    Computed { compute: Arc<Compute>, name: String, kind: Option<Kind> },
+}
+
+/// A value that is computed from each tuple. An error sets the tuple aside.
+///
+/// ```
+/// use eyewall::aggregate::{computed, sum};
+///
+/// let notional = sum(computed(|trade| Ok(trade.get::<f64>("price")? * trade.get::<f64>("size")?)));
+/// ```
+pub fn computed<T: Into<Value>>(
+    compute: impl Fn(Tuple<'_>) -> Result<T> + Send + Sync + 'static,
+) -> Operand {
+    let compute = Arc::new(move |tuple: Tuple<'_>| compute(tuple).map(Into::into));
+    Operand(Source::Computed { compute, name: "a computed value".to_owned(), kind: None })
+}
+
+impl From<&str> for Operand {
+    fn from(field: &str) -> Self {
+        Self(Source::Field(Field::new(field)))
+    }
+}
+
+/// A value that an operand has read.
+pub(super) enum Read<'a> {
+    Lent(ValueRef<'a>),
+    Made(Value),
+}
+
+impl Read<'_> {
+    #[inline(always)]
+    pub(super) fn as_ref(&self) -> ValueRef<'_> {
+        match self {
+            Self::Lent(value) => *value,
+            Self::Made(value) => value.as_ref(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn into_value(self) -> Value {
+        match self {
+            Self::Lent(value) => value.into(),
+            Self::Made(value) => value,
+        }
+    }
+}
+
+impl Operand {
+    /// Says what messages call a computed value, and its type if that is known.
+    #[must_use]
+    pub fn described(mut self, text: &str, known: Option<Kind>) -> Self {
+        if let Source::Computed { name, kind, .. } = &mut self.0 {
+            (*name, *kind) = (format!("`{text}`"), known);
+        }
+        self
+    }
+
+    pub(super) fn fit(&self, input: &Schema) -> Result<Option<Kind>> {
+        match &self.0 {
+            Source::Field(field) => Ok(input.fields()[field.position(input)?].kind),
+            Source::Computed { kind, .. } => Ok(*kind),
+        }
+    }
+
+    pub(super) fn fit_as(
+        &self,
+        input: &Schema,
+        kinds: &[Kind],
+        in_words: &str,
+    ) -> Result<Option<Kind>> {
+        let known = self.fit(input)?.filter(|&kind| kind != Kind::Null);
+        if let Some(kind) = known {
+            ensure!(kinds.contains(&kind), "{} is {kind}, and must be {in_words}", self.name());
+        }
+        Ok(known)
+    }
+
+    pub(super) fn fit_as_number(&self, input: &Schema) -> Result<Option<Kind>> {
+        self.fit_as(input, &[Kind::Int, Kind::Float, Kind::Decimal], "a number")
+    }
+
+    /// `None` for null.
+    #[inline(always)]
+    pub(super) fn read<'a>(&self, tuple: Tuple<'a>) -> Result<Option<Read<'a>>> {
+        let read = match &self.0 {
+            Source::Field(field) => Read::Lent(tuple.value(field.position(tuple.schema())?)),
+            Source::Computed { compute, .. } => Read::Made(compute(tuple)?),
+        };
+        Ok(Some(read).filter(|read| !matches!(read.as_ref(), ValueRef::Null)))
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&self, tuple: Tuple<'_>) -> Result<Option<Number>> {
+        self.read_as(tuple, "a number")
+    }
+
+    #[inline]
+    pub(super) fn is_true(&self, tuple: Tuple<'_>) -> Result<bool> {
+        Ok(self.read_as(tuple, "true or false")? == Some(true))
+    }
+
+    #[inline(always)]
+    fn read_as<T: for<'v> FromValue<'v>>(
+        &self,
+        tuple: Tuple<'_>,
+        wanted: &str,
+    ) -> Result<Option<T>> {
+        match &self.0 {
+            Source::Field(field) => {
+                self.convert(tuple.value(field.position(tuple.schema())?), wanted)
+            }
+            Source::Computed { compute, .. } => self.convert(compute(tuple)?.as_ref(), wanted),
+        }
+    }
+
+    #[inline(always)]
+    fn convert<'v, T: FromValue<'v>>(
+        &self,
+        value: ValueRef<'v>,
+        wanted: &str,
+    ) -> Result<Option<T>> {
+        Option::<T>::from_value(value).ok_or_else(|| self.unfit(value, wanted))
+    }
+
+    #[cold]
+    fn unfit(&self, value: ValueRef<'_>, wanted: &str) -> Error {
+        anyhow!(
+            "{} is the {} {:.60}, and must be {wanted}",
+            self.name(),
+            value.kind(),
+            format!("{value:?}")
+        )
+    }
+
+    fn name(&self) -> String {
+        match &self.0 {
+            Source::Field(field) => format!("`{}`", field.spec().name),
+            Source::Computed { name, .. } => name.clone(),
+        }
+    }
+}

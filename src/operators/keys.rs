@@ -1,0 +1,102 @@
+//! The key of each tuple, whichever input it comes from.
+
+use anyhow::{Result, ensure};
+
+use crate::tuple::{FieldPath, Key, Kind, Schema, Tuple, Value, ValueRef};
+
+#[derive(Clone)]
+enum Reader {
+    Nothing,
+    Field(usize),
+    Fields(Box<[usize]>),
+    Nested(Box<[FieldPath]>),
+}
+
+/// By input.
+#[derive(Clone, Default)]
+pub(super) struct Keys {
+    readers: Vec<Reader>,
+    /// The type of each part, where an input declares it.
+    pub(super) kinds: Vec<Option<Kind>>,
+}
+
+impl Keys {
+    /// Each input comes with the names of its key's parts, of which all have the same number.
+    pub(super) fn new<'a>(
+        inputs: impl IntoIterator<Item = (&'a Schema, &'a [String])>,
+    ) -> Result<Self> {
+        let (mut readers, mut declared) = (Vec::new(), Vec::new());
+        for (schema, names) in inputs {
+            let paths = names
+                .iter()
+                .map(|name| FieldPath::new(schema, name))
+                .collect::<Result<Box<_>>>()?;
+            declared.resize(paths.len(), Vec::new());
+            for ((path, name), others) in paths.iter().zip(names).zip(&mut declared) {
+                others.push((path.kind(schema), format!("`{name}` of `{}`", schema.component())));
+            }
+            readers.push(
+                match paths.iter().map(FieldPath::whole_field).collect::<Option<Box<_>>>() {
+                    None => Reader::Nested(paths),
+                    Some(positions) => match *positions {
+                        [] => Reader::Nothing,
+                        [position] => Reader::Field(position),
+                        _ => Reader::Fields(positions),
+                    },
+                },
+            );
+        }
+        Ok(Self {
+            readers,
+            kinds: declared.iter().map(|part| common_kind(part)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Calls `with` on the key of a tuple from `input`.
+    #[inline(always)]
+    pub(super) fn with<T>(
+        &self,
+        tuple: Tuple<'_>,
+        input: usize,
+        with: impl FnOnce(Key<'_>) -> T,
+    ) -> T {
+        let (spilled, nested);
+        with(match &self.readers[input] {
+            Reader::Field(position) => Key::at(tuple, *position),
+            // Not null, which would match nothing in a join.
+            Reader::Nothing => 0.into(),
+            Reader::Fields(positions) => {
+                spilled = tuple;
+                Key::of(&spilled, positions)
+            }
+            Reader::Nested(paths) => match &**paths {
+                [path] => path.value(tuple).into(),
+                _ => {
+                    nested = Value::List(paths.iter().map(|path| path.value(tuple)).collect());
+                    (&nested).into()
+                }
+            },
+        })
+    }
+}
+
+/// The parts of a stored key that has `count` of them.
+#[inline]
+pub(super) fn parts(key: ValueRef<'_>, count: usize) -> impl Iterator<Item = ValueRef<'_>> {
+    (0..count).map(move |index| match key {
+        ValueRef::List(parts) if count > 1 => parts[index].as_ref(),
+        _ => key,
+    })
+}
+
+fn common_kind(part: &[(Option<Kind>, String)]) -> Result<Option<Kind>> {
+    let mut declared = part.iter().filter_map(|(kind, name)| Some(((*kind)?, name)));
+    let Some((kind, name)) = declared.next() else { return Ok(None) };
+    for (other_kind, other) in declared {
+        ensure!(
+            other_kind == kind,
+            "the key {name} is {kind} and {other} is {other_kind}, so they would never be equal"
+        );
+    }
+    Ok(part.iter().all(|(kind, _)| kind.is_some()).then_some(kind))
+}

@@ -1,0 +1,193 @@
+//! Puts tuples in the order of event time, whatever order they come in.
+//!
+//! What comes between two watermarks is sorted as one run, which is quick since each ring's tuples
+//! are nearly in order. Runs are then merged through a heap.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use anyhow::{Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+
+use super::kept::{Kept, break_tie};
+use crate::tuple::{Origin, Schema, Timestamp, Tuple};
+use crate::{Anchor, Emitter};
+
+const MOST_SPARE_RUNS: usize = 16;
+
+/// A tuple whose turn has come, or that needs none.
+pub(super) struct Arrival<'a> {
+    pub(super) tuple: Tuple<'a>,
+    pub(super) input: usize,
+    pub(super) time: Timestamp,
+    pub(super) anchor: Option<Anchor>,
+}
+
+/// Fails unless every input has event time. `otherwise` is the user's other way out, if any.
+pub(super) fn need_event_time(inputs: &[&Schema], otherwise: &str) -> Result<()> {
+    match inputs.iter().find(|input| !input.has_event_time()) {
+        Some(untimed) => {
+            bail!("{untimed} has no event time; declare `event_time` on its spout{otherwise}")
+        }
+        None => Ok(()),
+    }
+}
+
+#[inline(always)]
+pub(super) fn time_of(tuple: Tuple<'_>) -> Result<Timestamp> {
+    tuple.time().ok_or_else(no_time)
+}
+
+#[cold]
+fn no_time() -> anyhow::Error {
+    anyhow!("it has no event time, since it was made from a tuple that had none")
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Entry {
+    time: Timestamp,
+    origin: Option<Origin>,
+    rank: u32,
+    row: u32,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn order(&self, kept: &Kept, other: &Self, other_kept: &Kept) -> Ordering {
+        let key = |entry: &Self| (entry.time, entry.rank, entry.origin);
+        let tuple = |entry: &Self, kept| Kept::get(kept, entry.row as usize);
+        key(self)
+            .cmp(&key(other))
+            .then_with(|| break_tie(tuple(self, kept), tuple(other, other_kept)))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Run {
+    kept: Kept,
+    entries: Vec<Entry>,
+    next: usize,
+}
+
+/// The run whose next tuple is the earliest is the greatest.
+impl Ord for Run {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.entries[other.next].order(&other.kept, &self.entries[self.next], &self.kept)
+    }
+}
+
+impl PartialOrd for Run {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Run {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Run {}
+
+#[derive(Serialize, Deserialize)]
+#[allow(clippy::vec_box)] // The heap moves its runs about, and a box is cheap to move.
+pub(super) struct Reorder {
+    unsorted: Box<Run>,
+    earliest_unsorted: Timestamp,
+    sorted: BinaryHeap<Box<Run>>,
+    #[serde(skip)]
+    spare: Vec<Box<Run>>,
+    watermark: Timestamp,
+}
+
+impl Default for Reorder {
+    fn default() -> Self {
+        let (unsorted, sorted, spare) = Default::default();
+        Self {
+            unsorted,
+            earliest_unsorted: Timestamp::MAX,
+            sorted,
+            spare,
+            watermark: Timestamp::MIN,
+        }
+    }
+}
+
+impl Reorder {
+    /// Keeps the tuple in hand, or sets it aside if it is late. Among equal times, a lower `rank`
+    /// comes first. Unless it `holds` the tuple, returning acks it.
+    #[inline]
+    pub(super) fn push(
+        &mut self,
+        tuple: Tuple<'_>,
+        rank: u32,
+        holds: bool,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        let time = time_of(tuple)?;
+        if time < self.watermark {
+            out.set_aside_late(
+                format_args!("{time} is before the watermark, {}", self.watermark),
+                tuple,
+            );
+            return Ok(());
+        }
+        let run = &mut *self.unsorted;
+        run.entries.push(Entry {
+            time,
+            origin: tuple.origin(),
+            rank,
+            row: run.entries.len() as u32,
+        });
+        run.kept.push(tuple, out.input(), if holds { out.hold_if_tracked() } else { None });
+        self.earliest_unsorted = self.earliest_unsorted.min(time);
+        Ok(())
+    }
+
+    /// Hands on, in order, each tuple that is older than `watermark`, and all at the greatest time.
+    #[inline]
+    pub(super) fn release(
+        &mut self,
+        watermark: Timestamp,
+        out: &mut Emitter,
+        mut take: impl FnMut(Arrival<'_>, &mut Emitter),
+    ) {
+        self.watermark = watermark;
+        let is_due = |time| time < watermark || watermark == Timestamp::MAX;
+        if is_due(self.earliest_unsorted) && !self.unsorted.entries.is_empty() {
+            self.sort();
+        }
+        while let Some(mut first) = self.sorted.peek_mut() {
+            let entry = first.entries[first.next];
+            if !is_due(entry.time) {
+                break;
+            }
+            let (tuple, input, anchor) = first.kept.take(entry.row as usize);
+            take(Arrival { tuple, input, time: entry.time, anchor }, out);
+            if first.next + 1 < first.entries.len() {
+                first.next += 1;
+                continue;
+            }
+            let mut run = PeekMut::pop(first);
+            if self.spare.len() < MOST_SPARE_RUNS {
+                run.kept.release(out);
+                run.entries.shrink_to(run.entries.len() * 4);
+                run.entries.clear();
+                run.next = 0;
+                self.spare.push(run);
+            }
+        }
+    }
+
+    fn sort(&mut self) {
+        let mut run = std::mem::replace(&mut self.unsorted, self.spare.pop().unwrap_or_default());
+        let Run { kept, entries, .. } = &mut *run;
+        entries.sort_by(|first, second| first.order(kept, second, kept));
+        self.sorted.push(run);
+        self.earliest_unsorted = Timestamp::MAX;
+    }
+}

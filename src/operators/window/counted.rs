@@ -1,0 +1,234 @@
+//! Windows whose length or slide is a count. Tuples must come in order.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::contents::{Bounds, Contents, Group};
+use super::grid::{Grid, narrow};
+use super::slider::Slider;
+use super::windower::Timing;
+use crate::operators::reorder::Arrival;
+use crate::{Emitter, Key, KeyMap, Timestamp, Value, ValueRef};
+
+#[derive(Clone, Copy)]
+pub(super) enum Rule {
+    /// On a grid of positions.
+    CountByCount(Grid),
+    /// Only the slide and the offset of the grid count.
+    CountByTime {
+        length: u64,
+        grid: Grid,
+    },
+    TimeByCount {
+        length: i64,
+        slide: u64,
+    },
+}
+
+/// One key's tuples.
+#[derive(Serialize, Deserialize)]
+struct Run {
+    slider: Slider,
+    /// The pane that is being filled, after the position at which it begins.
+    filling: Option<(i64, Group)>,
+    seen: u64,
+    /// Those since the last firing.
+    unfired: u64,
+    newest: i64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Counted {
+    runs: KeyMap<Run>,
+    /// For a slide by time: the keys with new tuples, and the end of their next window.
+    waiting: Vec<Value>,
+    next_end: i128,
+    /// For a length of time: when keys whose tuples were all too old were last forgotten.
+    swept: Option<i128>,
+}
+
+impl Counted {
+    pub(super) fn add<C: Contents>(
+        &mut self,
+        key: Key<'_>,
+        arrival: Arrival<'_>,
+        rule: Rule,
+        timing: Timing,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        let time = arrival.time.as_nanos();
+        if let Rule::CountByTime { .. } = rule {
+            self.advance(i128::from(time - timing.shift), rule, timing, contents, out);
+        }
+        let run = self.runs.entry_with(key, || Run {
+            slider: Slider::new(contents),
+            filling: None,
+            seen: 0,
+            unfired: 0,
+            newest: time,
+        });
+        let slide = match rule {
+            Rule::CountByCount(grid) => {
+                run.fill(grid, arrival, contents, out)?;
+                grid.slide as u64
+            }
+            Rule::CountByTime { length, grid } => {
+                run.slider.push(run.seen as i64, Group::of(arrival, contents, out)?, contents);
+                run.slider.evict(i128::from(run.seen + 1) - i128::from(length), contents, out);
+                if self.waiting.is_empty() {
+                    self.next_end = grid.end_after((time - timing.shift).into());
+                }
+                self.waiting.extend((run.unfired == 0).then(|| key.to_value()));
+                u64::MAX
+            }
+            Rule::TimeByCount { length, slide } => {
+                run.slider.push(time, Group::of(arrival, contents, out)?, contents);
+                run.slider.evict(i128::from(time) - i128::from(length) + 1, contents, out);
+                slide
+            }
+        };
+        (run.seen, run.unfired, run.newest) = (run.seen + 1, run.unfired + 1, time);
+        if run.unfired == slide {
+            let time = timing.is_event_time.then_some(Timestamp::from_nanos(time));
+            key.with_value(|key| run.fire(rule, key, time, contents, out));
+            if matches!(rule, Rule::CountByCount(grid) if grid.is_disjoint()) && !C::SEES_EXPIRED {
+                run.slider.close(contents, out);
+                self.runs.remove(key);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn due(&self, rule: Rule) -> Option<i128> {
+        match rule {
+            Rule::CountByTime { .. } => (!self.waiting.is_empty()).then_some(self.next_end),
+            Rule::TimeByCount { length, .. } => (!self.runs.is_empty())
+                .then(|| self.swept.map_or(i128::MIN, |swept| swept + i128::from(length))),
+            Rule::CountByCount(_) => None,
+        }
+    }
+
+    /// Does what is due by `time`, before which every tuple has been added.
+    pub(super) fn advance<C: Contents>(
+        &mut self,
+        time: i128,
+        rule: Rule,
+        timing: Timing,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) {
+        if self.due(rule).is_none_or(|due| due > time) {
+            return;
+        }
+        for key in self.waiting.drain(..) {
+            let run = self.runs.get_mut((&key).into()).expect("a key with new tuples has a run");
+            run.slider.fire(timing.bounds(None, self.next_end), key.as_ref(), contents, out);
+            run.unfired = 0;
+        }
+        if let Rule::TimeByCount { length, .. } = rule {
+            self.swept = Some(time);
+            self.runs.retain(|_, run| {
+                let is_spent = !C::SEES_EXPIRED
+                    && run.unfired == 0
+                    && i128::from(run.newest) + i128::from(length) <= time;
+                if is_spent {
+                    run.slider.close(contents, out);
+                }
+                !is_spent
+            });
+            self.runs.trim();
+        }
+    }
+
+    /// Fires the windows that still wait for more tuples, and lets go of everything.
+    pub(super) fn finish(
+        &mut self,
+        rule: Rule,
+        timing: Timing,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) {
+        // Their own times have passed the watermark. The time of the end of input has not.
+        let time = out.time().filter(|_| timing.is_event_time);
+        self.runs.retain(|key, run| {
+            if run.unfired > 0 {
+                run.fire(
+                    rule,
+                    key,
+                    time.map(|time| time.max(Timestamp::from_nanos(run.newest))),
+                    contents,
+                    out,
+                );
+            }
+            run.slider.close(contents, out);
+            false
+        });
+    }
+}
+
+impl Run {
+    fn fill(
+        &mut self,
+        grid: Grid,
+        arrival: Arrival<'_>,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        // Counted from the last firing: where a window begins, and where one ends.
+        let (cut, slide) =
+            (grid.slide as u64 - grid.length as u64 % grid.slide as u64, grid.slide as u64);
+        match &mut self.filling {
+            Some((_, group)) => group.rows += contents.add(group.slot, arrival)?,
+            None if grid.length < grid.slide && self.unfired < cut => {
+                arrival.anchor.into_iter().for_each(|anchor| anchor.ack(out))
+            }
+            None => self.filling = Some((self.seen as i64, Group::of(arrival, contents, out)?)),
+        }
+        if [cut, slide].contains(&(self.unfired + 1)) {
+            self.seal(contents);
+        }
+        Ok(())
+    }
+
+    fn seal(&mut self, contents: &mut impl Contents) {
+        if let Some((start, group)) = self.filling.take() {
+            self.slider.push(start, group, contents);
+        }
+    }
+
+    /// Fires a window that slides by count.
+    fn fire(
+        &mut self,
+        rule: Rule,
+        key: ValueRef<'_>,
+        time: Option<Timestamp>,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) {
+        let mut start = None;
+        match rule {
+            Rule::CountByCount(grid) => {
+                self.seal(contents);
+                self.slider.evict(
+                    i128::from(self.seen - self.unfired) + grid.slide - grid.length,
+                    contents,
+                    out,
+                );
+            }
+            Rule::TimeByCount { length, .. } => {
+                start = Some(Timestamp::from_nanos(narrow(
+                    i128::from(self.newest) - i128::from(length),
+                )))
+            }
+            Rule::CountByTime { .. } => {}
+        }
+        self.slider.fire(
+            Bounds { start, end: Timestamp::from_nanos(self.newest), time },
+            key,
+            contents,
+            out,
+        );
+        self.unfired = 0;
+    }
+}

@@ -1,0 +1,105 @@
+//! The panes in one key's sliding window.
+//!
+//! Nothing is rescanned. An aggregate that can be taken back keeps one running total. Any other
+//! uses two stacks: each pane of the front holds the summary of itself and the rest of the front,
+//! and the total is that of the panes behind. When the front runs out, those are flipped into it.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::contents::{Bounds, Contents, Firing, Group, Panes, Slot};
+use crate::{Emitter, ValueRef};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Slider {
+    /// Oldest first, each with the time or position at which it begins.
+    panes: VecDeque<(i64, Group)>,
+    /// How many of the oldest have left, and wait to be shown at the next firing.
+    pub(super) expired: usize,
+    /// How many of those after them are the front.
+    front: usize,
+    /// How many of the newest have been in no firing.
+    pub(super) fresh: usize,
+    pub(super) total: Slot,
+    pub(super) rows: u64,
+}
+
+impl Slider {
+    pub(super) fn new(contents: &mut impl Contents) -> Self {
+        Self {
+            panes: VecDeque::new(),
+            expired: 0,
+            front: 0,
+            fresh: 0,
+            total: contents.open(),
+            rows: 0,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.panes.len()
+    }
+
+    pub(super) fn slot(&self, place: usize) -> Slot {
+        self.panes[place].1.slot
+    }
+
+    /// The pane that holds the summary of the front.
+    pub(super) fn head(&self) -> Option<Slot> {
+        (self.front > 0).then(|| self.slot(self.expired))
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, start: i64, group: Group, contents: &mut impl Contents) {
+        contents.enter(self.total, group.slot);
+        self.panes.push_back((start, group));
+        (self.fresh, self.rows) = (self.fresh + 1, self.rows + group.rows);
+    }
+
+    /// Takes out the panes that begin before `start`.
+    #[inline]
+    pub(super) fn evict<C: Contents>(&mut self, start: i128, contents: &mut C, out: &mut Emitter) {
+        while let Some(&(_, group)) =
+            self.panes.get(self.expired).filter(|pane| i128::from(pane.0) < start)
+        {
+            let inside = self.len() - self.expired;
+            if self.front == 0 {
+                contents.flip(
+                    self.total,
+                    self.panes.range(self.expired..).rev().map(|pane| pane.1.slot),
+                );
+                self.front = inside;
+            }
+            contents.leave(self.total, group.slot);
+            (self.front, self.rows) = (self.front - 1, self.rows - group.rows);
+            if C::SEES_EXPIRED && self.fresh < inside {
+                self.expired += 1;
+            } else {
+                self.fresh = self.fresh.min(inside - 1);
+                self.panes.remove(self.expired);
+                contents.close(group.slot, out);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn fire(
+        &mut self,
+        bounds: Bounds,
+        key: ValueRef<'_>,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) {
+        if !self.panes.is_empty() {
+            contents.fire(&Firing { bounds, key, panes: Panes::Sliding(self) }, out);
+        }
+        self.panes.drain(..self.expired).for_each(|(_, group)| contents.close(group.slot, out));
+        (self.expired, self.fresh) = (0, 0);
+    }
+
+    pub(super) fn close(&mut self, contents: &mut impl Contents, out: &mut Emitter) {
+        self.panes.drain(..).for_each(|(_, group)| contents.close(group.slot, out));
+        contents.close(self.total, out);
+    }
+}

@@ -1,0 +1,329 @@
+//! Takes a window's tuples and its time to the part that deals with its form.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::contents::{Bounds, Contents};
+use super::counted::{self, Counted};
+use super::grid::{Grid, narrow};
+use super::panes::{self, Panes};
+use super::sessions::Sessions;
+use super::{Form, Span, Window};
+use crate::operators::keys::Keys;
+use crate::operators::reorder::{Arrival, Reorder, time_of};
+use crate::{Emitter, Schema, State, States, Timestamp, Tuple};
+
+/// Later than the end of any window.
+const END_OF_TIME: i128 = 1 << 100;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Timing {
+    pub(super) is_event_time: bool,
+    /// One if a window includes its end. That is the usual rule, for times a nanosecond earlier.
+    pub(super) shift: i64,
+}
+
+impl Timing {
+    /// What a window emits has the last time that is in it.
+    pub(super) fn bounds(self, start: Option<i128>, end: i128) -> Bounds {
+        let time = |point| Timestamp::from_nanos(narrow(point));
+        Bounds {
+            start: start.map(time),
+            end: time(end),
+            time: self.is_event_time.then(|| time(end - 1 + i128::from(self.shift))),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Panes(panes::Rule),
+    Sessions { gap: i64 },
+    Counted(counted::Rule),
+}
+
+/// Only the parts for the window's form are used.
+#[derive(Default, Serialize, Deserialize)]
+struct Open {
+    panes: Panes,
+    sessions: Sessions,
+    counted: Counted,
+    unordered: Reorder,
+    watermark: Option<Timestamp>,
+    /// On processing time, when the bolt has asked to be woken.
+    alarm: Option<Timestamp>,
+}
+
+#[derive(Clone)]
+pub(in crate::operators) struct Windower {
+    pub(in crate::operators) window: Window,
+    rule: Rule,
+    timing: Timing,
+    keys: Keys,
+    open: State<Open>,
+}
+
+impl Windower {
+    pub(in crate::operators) fn new(window: Window) -> Self {
+        let nanos = |duration: Duration| duration.as_nanos() as i128;
+        let grid = |length, slide| Grid { length, slide, offset: nanos(window.offset) };
+        let rule = match window.form {
+            Form::Session { gap } => Rule::Sessions { gap: narrow(nanos(gap)) },
+            Form::Sliding { length, slide } => match (length, slide) {
+                (Span::Duration(length), Span::Duration(slide)) => Rule::Panes(panes::Rule {
+                    grid: grid(nanos(length), nanos(slide)),
+                    fires_panes: false,
+                }),
+                (Span::Count(length), Span::Count(slide)) => {
+                    Rule::Counted(counted::Rule::CountByCount(grid(length.into(), slide.into())))
+                }
+                (Span::Count(length), Span::Duration(slide)) => {
+                    Rule::Counted(counted::Rule::CountByTime {
+                        length,
+                        grid: grid(0, nanos(slide)),
+                    })
+                }
+                (Span::Duration(length), Span::Count(slide)) => {
+                    Rule::Counted(counted::Rule::TimeByCount {
+                        length: narrow(nanos(length)),
+                        slide,
+                    })
+                }
+            },
+        };
+        let (timing, keys, open) = Default::default();
+        Self { window, rule, timing, keys, open }
+    }
+
+    /// Makes each pane fire by itself, at the time at which it begins.
+    pub(super) fn fire_panes(&mut self) {
+        if let Rule::Panes(rule) = &mut self.rule {
+            rule.fires_panes = true;
+        }
+    }
+
+    pub(in crate::operators) fn prepare(&mut self, inputs: &[&Schema], keys: Keys) {
+        let slides_by_time =
+            matches!(self.window.form, Form::Sliding { slide: Span::Duration(_), .. });
+        let shift = (self.window.includes_end && slides_by_time).into();
+        (self.timing, self.keys) =
+            (Timing { is_event_time: self.window.is_timed(inputs), shift }, keys);
+    }
+
+    pub(super) fn is_event_time(&self) -> bool {
+        self.timing.is_event_time
+    }
+
+    pub(in crate::operators) fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.add("windows", &mut self.open);
+    }
+
+    #[inline(always)]
+    pub(in crate::operators) fn add<C: Contents>(
+        &mut self,
+        tuple: Tuple<'_>,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        // The commonest case by far is kept apart, so that it alone is inlined.
+        match tuple.time() {
+            Some(time)
+                if self.timing.is_event_time
+                    && self.open.panes.is_in_last_pane(time.as_nanos() - self.timing.shift) =>
+            {
+                self.add_to_last_pane(tuple, time, contents, out)
+            }
+            _ => self.add_slowly(tuple, contents, out),
+        }
+    }
+
+    #[inline(always)]
+    fn add_to_last_pane<C: Contents>(
+        &mut self,
+        tuple: Tuple<'_>,
+        time: Timestamp,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        let (panes, input) = (&mut self.open.panes, out.input());
+        self.keys.with(
+            tuple,
+            input,
+            #[inline(always)]
+            |key| panes.add(key, arrival::<C>(tuple, time, out), contents),
+        )
+    }
+
+    #[inline(never)]
+    fn add_slowly<C: Contents>(
+        &mut self,
+        tuple: Tuple<'_>,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        if self.timing.is_event_time {
+            return self.place(tuple, time_of(tuple)?, contents, out);
+        }
+        let now = out.arrival();
+        if self.open.alarm.is_some_and(|alarm| alarm <= now) {
+            self.tell_time(now, contents, out);
+        }
+        let placed = self.place(tuple, now, contents, out);
+        if self.open.alarm.is_none() {
+            self.set_alarm(out);
+        }
+        placed
+    }
+
+    #[inline(always)]
+    fn place<C: Contents>(
+        &mut self,
+        tuple: Tuple<'_>,
+        time: Timestamp,
+        contents: &mut C,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        let (open, timing, input) = (&mut *self.open, self.timing, out.input());
+        match self.rule {
+            Rule::Panes(rule) => {
+                let point = time.as_nanos() - timing.shift;
+                match if open.panes.is_in_last_pane(point) {
+                    Ok(true)
+                } else {
+                    open.panes.find_pane(point, rule.grid)
+                } {
+                    Ok(true) => return self.add_to_last_pane(tuple, time, contents, out),
+                    Ok(false) => {}
+                    Err(end) => out.set_aside_late(
+                        format_args!("the window of {time} that ends at {end} has fired"),
+                        tuple,
+                    ),
+                }
+            }
+            Rule::Sessions { gap } => match open.watermark.filter(|&watermark| time < watermark) {
+                Some(watermark) => out.set_aside_late(
+                    format_args!("{time} is before the watermark, {watermark}"),
+                    tuple,
+                ),
+                None => {
+                    return self.keys.with(tuple, input, |key| {
+                        open.sessions.add(key, arrival::<C>(tuple, time, out), gap, contents, out)
+                    });
+                }
+            },
+            Rule::Counted(_) if timing.is_event_time => {
+                return open.unordered.push(tuple, 0, C::HOLDS_TUPLES, out);
+            }
+            Rule::Counted(rule) => {
+                return self.keys.with(tuple, input, |key| {
+                    open.counted.add(
+                        key,
+                        arrival::<C>(tuple, time, out),
+                        rule,
+                        timing,
+                        contents,
+                        out,
+                    )
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Fires the windows that are complete at `time`, which is the watermark or the clock's.
+    pub(in crate::operators) fn advance(
+        &mut self,
+        time: Timestamp,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) {
+        let (open, timing) = (&mut *self.open, self.timing);
+        let point = if time == Timestamp::MAX {
+            END_OF_TIME
+        } else {
+            i128::from(time.as_nanos()) - i128::from(timing.shift)
+        };
+        open.watermark = Some(time);
+        match self.rule {
+            Rule::Panes(rule) => open.panes.advance(point, rule, timing, contents, out),
+            Rule::Sessions { .. } => open.sessions.advance(point, timing, contents, out),
+            Rule::Counted(rule) => {
+                open.unordered.release(time, out, |arrival, out| {
+                    let tuple = arrival.tuple;
+                    let added = self.keys.with(tuple, arrival.input, |key| {
+                        open.counted.add(key, arrival, rule, timing, contents, out)
+                    });
+                    added.unwrap_or_else(|error| {
+                        out.set_aside_kept(format_args!("{error:#}"), tuple)
+                    });
+                });
+                open.counted.advance(point, rule, timing, contents, out);
+            }
+        }
+    }
+
+    pub(in crate::operators) fn wake(&mut self, contents: &mut impl Contents, out: &mut Emitter) {
+        if !self.timing.is_event_time {
+            self.tell_time(out.arrival(), contents, out);
+        }
+    }
+
+    fn tell_time(&mut self, now: Timestamp, contents: &mut impl Contents, out: &mut Emitter) {
+        self.advance(now, contents, out);
+        self.set_alarm(out);
+    }
+
+    /// A later tuple never makes anything due sooner, so the alarm stands until it goes off.
+    fn set_alarm(&mut self, out: &mut Emitter) {
+        let due = match self.rule {
+            Rule::Panes(rule) => self.open.panes.due(rule.grid),
+            Rule::Sessions { .. } => self.open.sessions.due(),
+            Rule::Counted(rule) => self.open.counted.due(rule),
+        };
+        self.open.alarm =
+            due.map(|due| Timestamp::from_nanos(narrow(due + i128::from(self.timing.shift))));
+        self.open.alarm.into_iter().for_each(|alarm| out.wake_at(alarm));
+    }
+
+    /// Fires every window that is open.
+    pub(in crate::operators) fn finish(&mut self, contents: &mut impl Contents, out: &mut Emitter) {
+        self.advance(Timestamp::MAX, contents, out);
+        if let Rule::Counted(rule) = self.rule {
+            self.open.counted.finish(rule, self.timing, contents, out);
+        }
+    }
+}
+
+#[inline(always)]
+fn arrival<'a, C: Contents>(tuple: Tuple<'a>, time: Timestamp, out: &mut Emitter) -> Arrival<'a> {
+    Arrival {
+        tuple,
+        input: out.input(),
+        time,
+        anchor: if C::HOLDS_TUPLES { out.hold_if_tracked() } else { None },
+    }
+}
+
+/// The hooks by which a bolt's `windower` learns the time, given the field with its contents.
+macro_rules! follow_time {
+    ($contents:ident) => {
+        fn watermark(&mut self, time: $crate::Timestamp, out: &mut Emitter) -> Result<()> {
+            self.windower.advance(time, &mut self.$contents, out);
+            Ok(())
+        }
+
+        fn wake(&mut self, out: &mut Emitter) -> Result<()> {
+            self.windower.wake(&mut self.$contents, out);
+            Ok(())
+        }
+
+        fn finish(&mut self, _: $crate::Ending, out: &mut Emitter) -> Result<()> {
+            self.windower.finish(&mut self.$contents, out);
+            Ok(())
+        }
+    };
+}
+
+pub(in crate::operators) use follow_time;
