@@ -92,6 +92,11 @@ impl Expr {
         Self { kind: typed.of.kind(), node: typed.node, source, arena: Arena::default() }
     }
 
+    /// The SQL that it was compiled from.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     /// The kind of every result that is not null, if it can be known.
     pub fn kind(&self) -> Option<Kind> {
         self.kind

@@ -13,5 +13,7 @@ mod window;
 pub use in_time_order::InTimeOrder;
 pub use join::{AsOfJoin, IntervalJoin, JoinBolt, JoinKind, JoinSource};
 #[cfg(feature = "sql")]
-pub use sql::{Delimiter, Filter, Lookup, Matches, Route, Select, Split, Table, Unmatched};
+pub use sql::{
+    Delimiter, Filter, Lookup, Matches, Route, Select, Split, Table, Unmatched, WindowSelect,
+};
 pub use window::{Aggregation, Span, TupleWindow, Window, Windowed, WindowedBolt};

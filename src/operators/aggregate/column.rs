@@ -1,12 +1,13 @@
 //! One aggregate's states for every open pane, behind an interface that hides its types.
 
 use anyhow::Result;
+use dyn_clone::DynClone;
 
 use super::{Aggregate, Place};
 use crate::operators::window::Slot;
 use crate::{Kind, Schema, State, States, Tuple, Value};
 
-pub(in crate::operators) trait Column: Send {
+pub(in crate::operators) trait Column: DynClone + Send {
     fn fit(&self, input: &Schema) -> Result<Option<Kind>>;
     fn is_ordered(&self) -> bool;
     fn open(&mut self, slot: Slot);
@@ -29,14 +30,9 @@ pub(in crate::operators) trait Column: Send {
     /// Merges in the state at the start of `bytes`, and returns the rest.
     fn merge_encoded<'b>(&mut self, slot: Slot, bytes: &'b [u8]) -> Result<&'b [u8]>;
     fn state<'a>(&'a mut self, name: &str, states: &mut States<'a>);
-    fn boxed_clone(&self) -> Box<dyn Column>;
 }
 
-impl Clone for Box<dyn Column> {
-    fn clone(&self) -> Self {
-        self.boxed_clone()
-    }
-}
+dyn_clone::clone_trait_object!(Column);
 
 pub(in crate::operators) fn column(aggregate: impl Aggregate) -> Box<dyn Column> {
     Box::new(Typed { aggregate, states: State::default() })
@@ -52,6 +48,7 @@ pub(in crate::operators) fn add_to_all(
     columns.split_first_mut().map_or(Ok(()), |(first, rest)| first.add(slot, tuple, place, rest))
 }
 
+#[derive(Clone)]
 struct Typed<A: Aggregate> {
     aggregate: A,
     states: State<Vec<A::State>>,
@@ -137,9 +134,5 @@ impl<A: Aggregate> Column for Typed<A> {
 
     fn state<'a>(&'a mut self, name: &str, states: &mut States<'a>) {
         states.add(name, &mut self.states);
-    }
-
-    fn boxed_clone(&self) -> Box<dyn Column> {
-        column(self.aggregate.clone())
     }
 }

@@ -1,6 +1,7 @@
-use std::sync::Arc;
+use std::cell::RefCell;
 
 use anyhow::{Error, Result, anyhow, ensure};
+use dyn_clone::DynClone;
 
 use super::total::Number;
 use crate::tuple::{FromValue, Select};
@@ -10,15 +11,19 @@ use crate::{Field, Kind, Schema, Tuple, Value, ValueRef};
 #[derive(Clone)]
 pub struct Operand(Source);
 
-type Compute = dyn Fn(Tuple<'_>) -> Result<Value> + Send + Sync;
+trait Compute: FnMut(Tuple<'_>) -> Result<Value> + DynClone + Send {}
+
+impl<F: FnMut(Tuple<'_>) -> Result<Value> + Clone + Send> Compute for F {}
+
+dyn_clone::clone_trait_object!(Compute);
 
 #[derive(Clone)]
 enum Source {
     Field(Field<Value>),
-    Computed { compute: Arc<Compute>, name: String, kind: Option<Kind> },
+    Computed { compute: RefCell<Box<dyn Compute>>, name: String, kind: Option<Kind> },
 }
 
-/// A value that is computed from each tuple. An error sets the tuple aside.
+/// A value that is computed from each tuple. Each task gets a clone of `compute`, and an error sets the tuple aside.
 ///
 /// ```
 /// use eyewall::aggregate::{computed, sum};
@@ -26,10 +31,14 @@ enum Source {
 /// let notional = sum(computed(|trade| Ok(trade.get::<f64>("price")? * trade.get::<f64>("size")?)));
 /// ```
 pub fn computed<T: Into<Value>>(
-    compute: impl Fn(Tuple<'_>) -> Result<T> + Send + Sync + 'static,
+    mut compute: impl FnMut(Tuple<'_>) -> Result<T> + Clone + Send + 'static,
 ) -> Operand {
-    let compute = Arc::new(move |tuple: Tuple<'_>| compute(tuple).map(Into::into));
-    Operand(Source::Computed { compute, name: "a computed value".to_owned(), kind: None })
+    let compute = Box::new(move |tuple: Tuple<'_>| compute(tuple).map(Into::into));
+    Operand(Source::Computed {
+        compute: RefCell::new(compute),
+        name: "a computed value".to_owned(),
+        kind: None,
+    })
 }
 
 impl From<&str> for Operand {
@@ -101,7 +110,7 @@ impl Operand {
     pub(super) fn read<'a>(&self, tuple: Tuple<'a>) -> Result<Option<Read<'a>>> {
         let read = match &self.0 {
             Source::Field(field) => Read::Lent(tuple.value(field.position(tuple.schema())?)),
-            Source::Computed { compute, .. } => Read::Made(compute(tuple)?),
+            Source::Computed { compute, .. } => Read::Made(compute.borrow_mut()(tuple)?),
         };
         Ok(Some(read).filter(|read| !matches!(read.as_ref(), ValueRef::Null)))
     }
@@ -126,7 +135,9 @@ impl Operand {
             Source::Field(field) => {
                 self.convert(tuple.value(field.position(tuple.schema())?), wanted)
             }
-            Source::Computed { compute, .. } => self.convert(compute(tuple)?.as_ref(), wanted),
+            Source::Computed { compute, .. } => {
+                self.convert(compute.borrow_mut()(tuple)?.as_ref(), wanted)
+            }
         }
     }
 

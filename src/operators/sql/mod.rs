@@ -11,6 +11,7 @@ mod route;
 mod select;
 mod split;
 mod table;
+mod window;
 
 pub use filter::Filter;
 pub use lookup::{Lookup, Unmatched};
@@ -18,3 +19,4 @@ pub use route::{Matches, Route};
 pub use select::Select;
 pub use split::{Delimiter, Split};
 pub use table::Table;
+pub use window::WindowSelect;

@@ -1,12 +1,10 @@
-use std::sync::Arc;
-
 use anyhow::{Context as _, Result, ensure};
 
 use super::summaries::{Stage, Summaries};
 use super::{Window, Windower, follow_time};
 use crate::operators::aggregate::{Aggregate, column, counts_tuples};
 use crate::tuple::FieldSpec;
-use crate::{Bolt, Context, Declaration, Emitter, Kind, Schema, States, Tuple, Value};
+use crate::{Bolt, Context, Declaration, Emitter, Kind, Schema, States, Tuple, ValueRef};
 
 /// A bolt that emits one row for each window and key: `window_start`, `window_end`, the fields of
 /// the key, and the aggregates. [`Window::aggregate`] makes one.
@@ -42,10 +40,10 @@ impl Aggregation {
     pub fn then(
         mut self,
         outputs: impl IntoIterator<Item: Into<FieldSpec>>,
-        finish: impl Fn(&[Value], &mut Emitter) -> Result<()> + Send + Sync + 'static,
+        finish: impl FnMut(&[ValueRef<'_>], &mut Emitter) -> Result<()> + Clone + Send + 'static,
     ) -> Self {
         self.outputs = Some(outputs.into_iter().map(Into::into).collect());
-        self.summaries.finish = Some(Arc::new(finish));
+        self.summaries.finish = Some(Box::new(finish));
         self
     }
 

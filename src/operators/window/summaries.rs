@@ -1,8 +1,8 @@
 //! Panes that hold aggregates, and the rows that they make.
 
-use std::sync::Arc;
-
 use anyhow::{Context as _, Error, Result};
+use dyn_clone::DynClone;
+use smallvec::SmallVec;
 
 use super::contents::{Contents, Firing, Panes, Slab, Slot};
 use crate::operators::aggregate::{Column, Place, add_to_all};
@@ -21,7 +21,14 @@ pub(super) enum Stage {
 }
 
 /// Emits what it makes of a window's row.
-pub(super) type Finish = Arc<dyn Fn(&[Value], &mut Emitter) -> Result<()> + Send + Sync>;
+pub(super) trait Finish:
+    FnMut(&[ValueRef<'_>], &mut Emitter) -> Result<()> + DynClone + Send
+{
+}
+
+impl<F: FnMut(&[ValueRef<'_>], &mut Emitter) -> Result<()> + Clone + Send> Finish for F {}
+
+dyn_clone::clone_trait_object!(Finish);
 
 #[derive(Clone)]
 pub(super) struct Summaries {
@@ -29,7 +36,7 @@ pub(super) struct Summaries {
     pub(super) columns: Vec<Box<dyn Column>>,
     /// Each result's name, and its column. The count of rows needs none.
     pub(super) results: Vec<(String, Option<usize>)>,
-    pub(super) finish: Option<Finish>,
+    pub(super) finish: Option<Box<dyn Finish>>,
     /// The fields of a window's row, of which `key_parts` are the key.
     pub(super) fields: Vec<FieldSpec>,
     pub(super) key_parts: usize,
@@ -171,8 +178,8 @@ impl Contents for Summaries {
                 .chain(self.row.iter().map(Value::as_ref))
         };
         out.on_behalf_of([], firing.bounds.time, |out| {
-            let emitted = computed.and_then(|()| match &self.finish {
-                Some(finish) => finish(&row().map(Value::from).collect::<Vec<_>>(), out),
+            let emitted = computed.and_then(|()| match &mut self.finish {
+                Some(finish) => finish(&row().collect::<SmallVec<[_; 16]>>(), out),
                 None => {
                     out.emit(Values(row()));
                     Ok(())
