@@ -28,6 +28,8 @@ impl Answer {
             | Workload::WordCountWide
             | Workload::WordCountAcked
             | Workload::WordCountUnmetered
+            | Workload::Multilang
+            | Workload::MultilangAlone
             | Workload::Memory => Self::Digest(Some(word_count::digest(counts()?))),
             Workload::WordCountFile => {
                 let counts = counts()?;

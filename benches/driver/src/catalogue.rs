@@ -24,6 +24,7 @@ pub fn comparisons() -> Vec<Comparison> {
     let tracked = Side::new(EXAMPLE_TRACKED, WordCountFile);
     let metered = ours(WordCount).scaled(SHORT);
     let unmetered = ours(WordCountUnmetered).scaled(SHORT);
+    let python = |workload| ours(workload).scaled(0.01);
     let peer = |program: Program, workload| Peer(Side::new(program, workload));
 
     let rows = [
@@ -42,6 +43,7 @@ pub fn comparisons() -> Vec<Comparison> {
         ("ad_windows",              EVENTS,     ours(AdWindows),           peer(RENOIR, AdWindows),     Some(2.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(TIMELY, WindowJoin),    Some(2.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(RENOIR, WindowJoin),    Some(2.0)),
+        ("multilang",               WORDS,      python(Multilang),         Peer(python(MultilangAlone)), Some(0.9)),
         ("hop",                     MEDIAN,     ours(Hop),                 peer(TIMELY, Hop),           Some(0.5)),
         ("hop",                     MEDIAN,     ours(Hop),                 peer(RING, Hop),             Some(1.5)),
         ("loaded_path",             MEDIAN,     ours(LoadedPath),          peer(RING, LoadedPath),      Some(2.0)),

@@ -3,6 +3,7 @@
 mod footprint;
 mod keyed_sum;
 mod latency;
+mod multilang;
 mod word_count;
 
 use eyewall::prelude::*;
@@ -22,6 +23,8 @@ fn main() -> Result<()> {
             WordCount { metered: false, ..WordCount::NARROW }.run(&args)
         }
         Workload::KeyedSum => keyed_sum::run(args.scale),
+        Workload::Multilang => multilang::in_topology(&args),
+        Workload::MultilangAlone => multilang::alone(&args),
         Workload::Hop => latency::hop(args.scale),
         Workload::LoadedPath => latency::loaded_path(args.scale),
         Workload::TickJitter => latency::tick_jitter(args.scale),

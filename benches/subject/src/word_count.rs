@@ -4,9 +4,9 @@ use eyewall::prelude::*;
 use workloads::word_count::{self, Input, Lines};
 use workloads::{Args, Report, cores};
 
-struct LineSpout {
-    input: Input,
-    lines: Lines,
+pub struct LineSpout {
+    pub input: Input,
+    pub lines: Lines,
 }
 
 impl Spout for LineSpout {
@@ -28,7 +28,7 @@ fn split(tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
 }
 
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     words: KeyMap<u64>,
 }
 
@@ -77,7 +77,11 @@ impl WordCount {
     }
 
     pub fn run(self, args: &Args) -> Result<Report> {
-        let topology = self.topology(Input::load(&args.text, args.scale)?);
+        self.time(self.topology(Input::load(&args.text, args.scale)?))
+    }
+
+    /// Runs a topology from the spout `lines` to the outlet `totals`.
+    pub fn time(self, topology: Topology) -> Result<Report> {
         let started = Instant::now();
         let running = topology.start()?;
         let mut outlet = running.outlet("totals")?;

@@ -49,6 +49,10 @@ pub enum Workload {
     AdWindows,
     /// An equi-join of two streams in tumbling windows.
     WindowJoin,
+    /// Lines, split by a Python child, count.
+    Multilang,
+    /// That child with no engine, reading its messages from a file.
+    MultilangAlone,
     /// Latency of one paced record between two cores.
     Hop,
     /// Latency of push, three stages and poll at a million records a second.
