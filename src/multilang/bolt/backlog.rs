@@ -72,7 +72,7 @@ impl Backlog {
         self.unread.push_back(Unread { id: self.last_id, text, tuple });
     }
 
-    fn window(&self) -> usize {
+    pub(super) fn window(&self) -> usize {
         self.pace[0].max(self.pace[1]).clamp(WINDOW.0, WINDOW.1)
     }
 

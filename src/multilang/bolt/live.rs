@@ -7,17 +7,13 @@ use anyhow::Result;
 
 use super::backlog::Backlog;
 use super::input::{self, Pending};
+use super::nap::Nap;
 use crate::multilang::Program;
 use crate::multilang::child::Heard;
 use crate::multilang::json::Fields;
 use crate::multilang::message::{self, Command, Message};
-use crate::multilang::pipes::PIPE_BYTES;
 use crate::multilang::supervisor::Supervisor;
-use crate::{Context, Emitter, Timestamp, Tuple};
-
-/// While a child has this many tuples to go on with, its output is left to gather for a nap.
-const WORTH_A_NAP: usize = 64;
-const NAP: Duration = Duration::from_millis(2);
+use crate::{Context, Emitter, Tuple};
 
 /// How many ticks a child that holds tuples gets in a row, at the end of the input.
 const HURRIED_TICKS: u32 = 10;
@@ -52,15 +48,15 @@ pub(super) struct Live {
     stage: Stage,
     beats: u32,
     last_tick: u64,
-    nap_until: Timestamp,
+    nap: Nap,
 }
 
 impl Live {
     pub(super) fn start(program: &Program, context: &Context) -> Result<Self> {
         let (supervisor, waker) = (Supervisor::start(program, context)?, context.waker());
         waker.wake_by_ref();
-        let (backlog, stage, nap_until) = (Backlog::default(), Stage::Running, Timestamp::MIN);
-        Ok(Self { supervisor, backlog, waker, stage, beats: 0, last_tick: 0, nap_until })
+        let (backlog, stage, nap) = (Backlog::default(), Stage::Running, Nap::new());
+        Ok(Self { supervisor, backlog, waker, stage, beats: 0, last_tick: 0, nap })
     }
 
     pub(super) fn take(&mut self, tuple: Tuple<'_>, most: usize, out: &mut Emitter) -> Result<()> {
@@ -128,13 +124,10 @@ impl Live {
         self.push_back(out);
 
         let now = out.context().now();
-        if child_waits || self.backlog.unread() < WORTH_A_NAP || bytes >= PIPE_BYTES / 2 {
-            self.nap_until = now;
-        } else if bytes > 0 && self.nap_until <= now {
-            self.nap_until = now + NAP;
-        }
-        if self.nap_until > now {
-            out.wake_at(self.nap_until);
+        if child_waits {
+            self.nap = Nap::new();
+        } else if let Some(until) = self.nap.plan(now, bytes, &self.backlog) {
+            out.wake_at(until);
             return Ok(());
         }
         out.wake_at(now + self.supervisor.longest_sleep());

@@ -1,6 +1,7 @@
 mod backlog;
 mod input;
 mod live;
+mod nap;
 
 use anyhow::Result;
 
