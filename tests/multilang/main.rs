@@ -4,6 +4,7 @@
 
 mod adapters;
 mod endings;
+mod example;
 mod faults;
 mod framing;
 mod lifetime;
