@@ -39,6 +39,8 @@
 #[cfg(not(target_os = "linux"))]
 compile_error!("Eyewall runs on Linux");
 
+#[cfg(feature = "cli")]
+pub mod cli;
 mod clock;
 mod component;
 mod connectors;
@@ -47,6 +49,8 @@ pub mod expr;
 pub mod format;
 mod grouping;
 mod link;
+#[cfg(feature = "manifest")]
+pub mod manifest;
 pub mod metrics;
 #[cfg(feature = "multilang")]
 pub mod multilang;

@@ -4,6 +4,8 @@ mod builder;
 mod declarer;
 mod fault;
 mod graph;
+#[cfg(feature = "cli")]
+mod outline;
 mod plan;
 mod resolve;
 mod settings;
@@ -16,5 +18,7 @@ pub use settings::Configure;
 
 pub(crate) use builder::{Body, Factory, Machine, Made};
 pub(crate) use declarer::Placement;
+#[cfg(feature = "cli")]
+pub(crate) use outline::{Arrow, Vertex};
 pub(crate) use plan::{Edge, Plan, Planned};
 pub(crate) use settings::Settings;

@@ -1,0 +1,178 @@
+//! The `eyewall` command, for a program with parts of its own.
+//!
+//! ```no_run
+//! use eyewall::manifest::Parts;
+//! use eyewall::operators::Filter;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     eyewall::cli::main(&Parts::new().bolt("failures", |(): &()| Filter::new("status >= 500")))
+//! }
+//! ```
+//!
+//! Unlike the rest of the library, this prints, handles signals and installs a `tracing` subscriber.
+
+mod graph;
+mod log;
+mod new;
+mod run;
+mod summary;
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, FromArgMatches, Subcommand, ValueHint};
+/// The allocator of the `eyewall` binary, for your own to set as its `#[global_allocator]`.
+pub use mimalloc::MiMalloc as Allocator;
+
+use crate::manifest::{Faults, Loader, Parts};
+
+const EXIT_CODES: &str = "Exit codes: 0 all was handled, 1 failure, 2 a bad call or topology, \
+                          3 finished with records set aside.";
+
+/// Runs stream topologies that are written in YAML.
+#[derive(clap::Parser)]
+#[command(version, after_help = EXIT_CODES)]
+struct Call {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a topology until its input ends, or until it is stopped
+    #[command(after_help = EXIT_CODES)]
+    Run(run::Options),
+    /// Report every fault of a topology, without running it
+    Check(Described),
+    /// Draw a topology
+    Graph {
+        #[command(flatten)]
+        described: Described,
+        /// The language to draw it in
+        #[arg(long, value_enum, default_value_t)]
+        format: graph::Language,
+    },
+    /// Make a folder with a topology that works, to start from
+    New(new::Options),
+    /// Print the JSON Schema of topology files, for an editor
+    Schema,
+    /// Print a shell's completions for this command
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+struct Described {
+    /// The topology file
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: PathBuf,
+    /// Give one of the file's parameters a value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Handled = 0,
+    Failed = 1,
+    BadCall = 2,
+    SetAside = 3,
+}
+
+/// Why a command ends early, and how.
+struct Stop(Exit, String);
+
+impl Stop {
+    fn error(exit: Exit, cause: impl std::fmt::Display) -> Self {
+        Self(exit, format!("error: {cause:#}"))
+    }
+}
+
+impl From<Faults> for Stop {
+    fn from(faults: Faults) -> Self {
+        Self(Exit::BadCall, faults.to_string())
+    }
+}
+
+/// Does what the process's arguments say, with topology files that may use `parts`.
+pub fn main(parts: &Parts) -> ExitCode {
+    let matches = command().get_matches();
+    let call = Call::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let exit = call.command.run(parts).unwrap_or_else(|Stop(exit, message)| {
+        say(&message);
+        exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// The arguments, under the name that the program was called by.
+fn command() -> clap::Command {
+    let called = std::env::args_os().next().unwrap_or_default();
+    let name = Path::new(&called).file_name().unwrap_or("eyewall".as_ref());
+    Call::command().bin_name(name.to_string_lossy())
+}
+
+impl Command {
+    fn run(self, parts: &Parts) -> Result<Exit, Stop> {
+        match self {
+            Self::Run(options) => run::run(&options, parts),
+            Self::Check(described) => {
+                let checked = described.loader(parts).check(&described.file)?;
+                for id in checked.unknown {
+                    say(&format!("`{id}` reads a pipe, so only a run can check its fields"));
+                }
+                print(&format!("{}: no faults\n", described.file.display()))
+            }
+            Self::Graph { described, format } => {
+                let checked = described.loader(parts).check(&described.file)?;
+                print(&graph::draw(&checked.topology, format))
+            }
+            Self::New(options) => print(&new::create(&options)?),
+            Self::Schema => print(&parts.schema()),
+            Self::Completions { shell } => {
+                let (mut command, mut script) = (command(), Vec::new());
+                let name = command.get_bin_name().unwrap_or_default().to_owned();
+                clap_complete::generate(shell, &mut command, name, &mut script);
+                print(&String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}
+
+impl Described {
+    fn loader<'p>(&self, parts: &'p Parts) -> Loader<'p> {
+        self.set.iter().fold(Loader::new(parts), |loader, (name, value)| loader.set(name, value))
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// Writes a result. A reader that has gone away wants no more, which is no failure.
+fn print(text: &str) -> Result<Exit, Stop> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Stop::error(Exit::Failed, error))
+        }
+        _ => Ok(Exit::Handled),
+    }
+}
+
+/// Writes to standard error. Messages quote the input, which must not steer the terminal.
+fn say(message: &str) {
+    let mut line = String::with_capacity(message.len() + 1);
+    for letter in message.chars().chain(['\n']) {
+        if letter.is_control() && letter != '\n' {
+            line.extend(letter.escape_default());
+        } else {
+            line.push(letter);
+        }
+    }
+    // There is nowhere left to report a failure.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,131 @@
+//! `eyewall run`.
+
+use std::io::{self, ErrorKind, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::ValueHint;
+use indicatif::ProgressBar;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::summary::Summary;
+use super::{Described, Exit, Stop, log, say};
+use crate::manifest::{Parts, parse_duration};
+use crate::{Configure, DEAD_LETTERS, RunError, Running, Sink, Topology};
+
+const GLANCE: Duration = Duration::from_millis(50);
+/// A shorter run shows no progress.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    #[command(flatten)]
+    described: Described,
+    /// Stop after this long, such as 30s or 2h, as on Ctrl-C
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
+    limit: Option<Duration>,
+    /// Write every record that is set aside to this file, as JSON lines or CSV by its name
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    set_aside: Option<PathBuf>,
+    /// Show only warnings and errors
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
+    let progress = log::start(options.quiet);
+    let mut topology = options.described.loader(parts).load(&options.described.file)?;
+    let spouts = topology.outline().into_iter().filter(|vertex| vertex.is_source);
+    let summary = Summary {
+        spouts: spouts.map(|spout| spout.id).collect(),
+        keeper: options
+            .set_aside
+            .as_deref()
+            .map(|file| (keep_set_aside(&mut topology, file), file)),
+    };
+
+    let running = topology.start().map_err(|error| Stop::error(Exit::Failed, error))?;
+    // Until now a signal ended the process, which had nothing to drain.
+    let signals = Signals::new([SIGINT, SIGTERM]).map_err(|e| Stop::error(Exit::Failed, e))?;
+    let has_ended = attend(&running, signals, options.limit, &progress, &summary);
+    progress.finish_and_clear();
+    if !has_ended {
+        running.kill();
+        running.wait_for(4 * GLANCE);
+        // To drop it would be to wait for a call that may be stuck.
+        std::mem::forget(running);
+        return Err(Stop::error(Exit::Failed, "stopped at once, so tuples in flight are lost"));
+    }
+
+    let (report, is_complete) = match running.wait() {
+        Ok(report) => (report, true),
+        Err(RunError::Incomplete(report)) => (*report, false),
+        Err(RunError::Failed { cause, .. }) if is_closed_pipe(&cause) => return Ok(Exit::Handled),
+        Err(error) => return Err(Stop::error(Exit::Failed, error)),
+    };
+    let exit = match is_complete && summary.unhandled(&report.metrics) == 0 {
+        true => Exit::Handled,
+        false if report.killed || report.abandoned > 0 => Exit::Failed,
+        false => Exit::SetAside,
+    };
+    if !options.quiet || report.drained || !matches!(exit, Exit::Handled) {
+        say(&summary.closing(&report));
+    }
+    Ok(exit)
+}
+
+/// Adds a sink for the dead letters that no bolt reads, and returns its id.
+fn keep_set_aside(topology: &mut Topology, file: &Path) -> String {
+    let outline = topology.outline();
+    let mut id = "--set-aside".to_owned();
+    while outline.iter().any(|vertex| vertex.id == id) {
+        id.push('-');
+    }
+    let arrows = outline.iter().flat_map(|vertex| &vertex.inputs);
+    let read = Vec::from_iter(arrows.filter(|a| a.stream == DEAD_LETTERS).map(|a| a.from));
+    let unread = outline.iter().enumerate().filter(|(at, _)| !read.contains(at));
+    let sink = if file == Path::new("-") { Sink::stdout() } else { Sink::file(file) };
+    let sink = topology.operator(&id, sink).debug(false);
+    unread.fold(sink, |sink, (_, vertex)| sink.global((&vertex.id, DEAD_LETTERS)));
+    id
+}
+
+/// Watches the run until it has ended, or until a second signal. Says whether it has ended.
+fn attend(
+    running: &Running,
+    mut signals: Signals,
+    limit: Option<Duration>,
+    progress: &ProgressBar,
+    summary: &Summary<'_>,
+) -> bool {
+    let (start, mut is_signalled) = (Instant::now(), false);
+    let shares_terminal = io::stdout().is_terminal();
+    let mut deadline = limit.map(|limit| start + limit);
+    loop {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if running.wait_for(left.unwrap_or(GLANCE).min(GLANCE)) {
+            return true;
+        }
+        if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
+            running.drain();
+        }
+        for _ in signals.pending() {
+            if std::mem::replace(&mut is_signalled, true) {
+                return false;
+            }
+            running.drain();
+            tracing::info!("draining; a second signal stops at once");
+        }
+        // Results on the same terminal would run into the line.
+        if !progress.is_hidden() && !shares_terminal && start.elapsed() >= PATIENCE {
+            progress.set_message(summary.progress(&running.metrics()));
+            progress.tick();
+        }
+    }
+}
+
+fn is_closed_pipe(cause: &anyhow::Error) -> bool {
+    let mut errors = cause.chain().filter_map(|error| error.downcast_ref::<io::Error>());
+    errors.any(|error| error.kind() == ErrorKind::BrokenPipe)
+}

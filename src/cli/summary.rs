@@ -1,0 +1,92 @@
+//! A run in words.
+
+use std::path::Path;
+
+use indicatif::HumanCount;
+
+use crate::{Metrics, Report};
+
+pub(super) struct Summary<'a> {
+    pub(super) spouts: Vec<String>,
+    /// The id and the file of the sink that `--set-aside` added.
+    pub(super) keeper: Option<(String, &'a Path)>,
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+impl Summary<'_> {
+    /// The records that were set aside, and that none of the topology's own bolts read.
+    pub(super) fn unhandled(&self, metrics: &Metrics) -> u64 {
+        let kept = self.keeper.as_ref().map_or(0, |(id, _)| metrics.counts(id).executed);
+        metrics.total().unread + kept
+    }
+
+    pub(super) fn progress(&self, metrics: &Metrics) -> String {
+        let total = metrics.total();
+        let tasks = self.spouts.iter().flat_map(|spout| metrics.tasks_of(spout));
+        let read: u64 = tasks
+            .map(|task| {
+                let own = task.outputs.iter().filter(|out| {
+                    ![crate::DEAD_LETTERS, crate::LATE].contains(&out.stream.as_str())
+                });
+                let emitted: u64 = own.map(|out| out.emitted).sum();
+                emitted.saturating_sub(task.counts.replayed) + task.counts.set_aside
+            })
+            .sum();
+        let seconds = metrics.elapsed.as_secs_f64();
+        let mut line = format!("read {} in {seconds:.2} s", counted(read, "record"));
+        if seconds >= 0.5 {
+            line += &format!(" ({} a second)", HumanCount((read as f64 / seconds).round() as u64));
+        }
+        let notes = [
+            (total.set_aside.saturating_sub(total.late), "set aside"),
+            (total.late, "late"),
+            (total.strays, "too far ahead in time to move it"),
+            (total.replayed, "replayed"),
+            (total.dropped, "dropped"),
+            (total.conflated, "conflated"),
+        ];
+        for (count, what) in notes.into_iter().filter(|(count, _)| *count > 0) {
+            line += &format!(", {} {what}", HumanCount(count));
+        }
+        line
+    }
+
+    pub(super) fn closing(&self, report: &Report) -> String {
+        let (total, unhandled) = (report.metrics.total(), self.unhandled(&report.metrics));
+        let left_out = counted(unhandled, "record");
+        let left_out = match &self.keeper {
+            Some((_, file)) => {
+                format!("The results leave out {left_out}, kept in {}.", file.display())
+            }
+            None => format!(
+                "The results leave out {left_out}. `--set-aside FILE` keeps each, with its cause."
+            ),
+        };
+        let remarks = [
+            (
+                report.drained,
+                "It was stopped before its input ended, so its last results are partial."
+                    .to_owned(),
+            ),
+            (unhandled > 0, left_out),
+            (
+                total.failed > 0,
+                format!(
+                    "{} of a tuple may have caused duplicates.",
+                    counted(total.failed, "failure")
+                ),
+            ),
+            (
+                total.restarts > 0,
+                format!("{} of a task lost its state.", counted(total.restarts, "restart")),
+            ),
+            (report.abandoned > 0, format!("It abandoned {}.", counted(report.abandoned, "tuple"))),
+        ];
+        let remarks = remarks.into_iter().filter(|(holds, _)| *holds);
+        let first = format!("{}: {}", report.topology, self.progress(&report.metrics));
+        remarks.fold(first, |text, (_, remark)| text + "\n" + &remark)
+    }
+}

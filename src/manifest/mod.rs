@@ -1,0 +1,98 @@
+//! Topology files: a topology of built-in parts, and of your own, written in YAML.
+//!
+//! ```
+//! use eyewall::manifest::{Loader, Parts};
+//!
+//! let parts = Parts::new();
+//! let topology = Loader::new(&parts).set("lag", "2m").load("examples/access_log.yaml")?;
+//! topology.check()?;
+//! # Ok::<(), eyewall::Error>(())
+//! ```
+//!
+//! `docs/topology-files.md` describes the format.
+
+// A file is read in three steps: `yaml` makes a tree in which each value has its place,
+// `parameters` fills it in, and `build` makes the topology. Each adds to one list of faults.
+
+mod build;
+mod component;
+mod edges;
+mod faults;
+mod limits;
+mod locate;
+mod optionally;
+mod parameters;
+mod parts;
+mod read;
+mod schema;
+mod settings;
+mod tree;
+mod units;
+mod values;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub use faults::{Faults, FileFault};
+pub use parts::Parts;
+pub use units::{duration, parse_duration};
+pub use values::FilePath;
+
+use crate::Topology;
+
+/// Reads topology files.
+pub struct Loader<'p> {
+    parts: &'p Parts,
+    given: BTreeMap<String, String>,
+}
+
+/// A topology file without faults.
+#[non_exhaustive]
+pub struct Checked {
+    /// The components whose fields only a pipe could tell. What reads them is checked by a run.
+    pub unknown: Vec<String>,
+    /// It cannot run, if any component is unknown.
+    pub(crate) topology: Topology,
+}
+
+impl<'p> Loader<'p> {
+    /// A loader of files that use these parts.
+    pub fn new(parts: &'p Parts) -> Self {
+        Self { parts, given: BTreeMap::new() }
+    }
+
+    /// Gives a parameter its value, as `--set` does.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.given.insert(name.into(), value.into());
+        self
+    }
+
+    /// Makes the topology, ready to run. It reads the head of each input, which for a pipe may
+    /// mean waiting.
+    ///
+    /// # Errors
+    /// Every fault of the file, and of the topology that it describes.
+    pub fn load(&self, file: impl AsRef<Path>) -> Result<Topology, Faults> {
+        self.read(file.as_ref(), true).map(|checked| checked.topology)
+    }
+
+    /// Finds the same faults as [`load`](Self::load), but takes nothing from a pipe.
+    ///
+    /// # Errors
+    /// Every fault.
+    pub fn check(&self, file: impl AsRef<Path>) -> Result<Checked, Faults> {
+        self.read(file.as_ref(), false)
+    }
+
+    fn read(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {
+        let mut faults = Faults::default();
+        let mut root = yaml::read(file, &mut faults)?;
+        parameters::apply(&mut root, &self.given, &mut faults);
+        let site = parts::Site { folder: root.place.folder(), may_take_input };
+        match build::build(&root, self.parts, site, &mut faults) {
+            Some((topology, unknown)) if faults.is_empty() => Ok(Checked { unknown, topology }),
+            _ => Err(faults),
+        }
+    }
+}
