@@ -35,18 +35,7 @@ impl Arithmetic {
         }
     }
 
-    #[inline(always)]
     pub(super) fn apply(self, a: ValueRef<'_>, b: ValueRef<'_>) -> Result<ValueRef<'static>> {
-        let quickly = match (a, b) {
-            (ValueRef::Int(a), ValueRef::Int(b)) => self.on_ints(a, b),
-            (ValueRef::Float(a), ValueRef::Float(b)) => self.on_floats(a, b),
-            _ => None,
-        };
-        quickly.map_or_else(|| self.on_any(a, b), Ok)
-    }
-
-    #[inline(never)]
-    fn on_any(self, a: ValueRef<'_>, b: ValueRef<'_>) -> Result<ValueRef<'static>> {
         let result = match (wider(a.kind(), b.kind()), a, b) {
             (_, ValueRef::Null, _) | (_, _, ValueRef::Null) => Some(ValueRef::Null),
             (_, ValueRef::Int(a), ValueRef::Int(b)) => self.on_ints(a, b),
@@ -61,7 +50,7 @@ impl Arithmetic {
     }
 
     #[inline(always)]
-    fn on_ints(self, a: i64, b: i64) -> Option<ValueRef<'static>> {
+    pub(super) fn on_ints(self, a: i64, b: i64) -> Option<ValueRef<'static>> {
         let result = match self {
             Self::Add => a.checked_add(b),
             Self::Subtract => a.checked_sub(b),
@@ -74,7 +63,7 @@ impl Arithmetic {
     }
 
     #[inline(always)]
-    fn on_floats(self, a: f64, b: f64) -> Option<ValueRef<'static>> {
+    pub(super) fn on_floats(self, a: f64, b: f64) -> Option<ValueRef<'static>> {
         let result = match self {
             Self::Add => a + b,
             Self::Subtract => a - b,

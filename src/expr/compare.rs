@@ -25,7 +25,12 @@ impl Comparison {
     /// `None` if either value is null.
     #[inline(always)]
     pub(super) fn holds(self, a: ValueRef<'_>, b: ValueRef<'_>) -> Result<Option<bool>> {
-        Ok(order(a, b)?.map(|order| self.0 >> (order as i8 + 1) & 1 == 1))
+        Ok(order(a, b)?.map(|order| self.allows(order)))
+    }
+
+    #[inline(always)]
+    pub(super) fn allows(self, order: Ordering) -> bool {
+        self.0 >> (order as i8 + 1) & 1 == 1
     }
 }
 
@@ -35,9 +40,6 @@ pub(super) fn order(a: ValueRef<'_>, b: ValueRef<'_>) -> Result<Option<Ordering>
     match (a, b) {
         (ValueRef::Int(a), ValueRef::Int(b)) => Ok(Some(a.cmp(&b))),
         (ValueRef::Text(a), ValueRef::Text(b)) => Ok(Some(a.cmp(b))),
-        (ValueRef::Float(a), ValueRef::Float(b)) if !a.is_nan() && !b.is_nan() => {
-            Ok(a.partial_cmp(&b))
-        }
         _ => order_any(a, b),
     }
 }

@@ -21,6 +21,7 @@ mod cast;
 mod compare;
 mod compile;
 mod expression;
+mod forms;
 mod functions;
 mod grouped;
 mod interval;
@@ -33,6 +34,7 @@ mod select;
 mod term;
 mod tokens;
 mod types;
+mod word;
 mod wording;
 
 pub use expression::{Expr, Input};

@@ -12,7 +12,7 @@ use super::compare::{Comparison, order};
 use super::functions::Function;
 use super::pattern::{Pattern, Rewrite};
 use super::term::Name;
-use super::{Input, describe};
+use super::{Input, describe, word};
 use crate::tuple::{Value, ValueRef};
 
 #[derive(Clone)]
@@ -69,7 +69,11 @@ impl Node {
         match self {
             Self::Field(position) => Ok(env.row.field(*position)),
             Self::Constant(value) => Ok(value.as_ref()),
-            Self::Arithmetic(operator, operands) => calculate(*operator, operands, env),
+            Self::Arithmetic(operator, operands)
+                if let Some(value) = word::calculate(*operator, operands, &env.row).value() =>
+            {
+                Ok(value)
+            }
             _ => self.compute(env),
         }
     }
@@ -161,7 +165,10 @@ impl Node {
                 .map_or(Ok(ValueRef::Null), |text| rewrite.apply(text, env.arena)),
             Self::Member(operand, name) => member(operand.value(env)?, name),
             Self::Index(operands) => index(operands[0].value(env)?, operands[1].value(env)?),
-            Self::Field(_) | Self::Constant(_) | Self::Arithmetic(..) => self.value(env),
+            Self::Arithmetic(operator, operands) => {
+                operator.apply(operands[0].value(env)?, operands[1].value(env)?)
+            }
+            Self::Field(_) | Self::Constant(_) => self.value(env),
             Self::Compare(..)
             | Self::Distinct(_)
             | Self::Logic { .. }
@@ -175,17 +182,20 @@ impl Node {
     }
 }
 
-#[inline(never)]
-fn calculate<'a>(
-    operator: Arithmetic,
-    [a, b]: &'a [Node; 2],
+#[inline(always)]
+fn compare<'a>(
+    comparison: Comparison,
+    operands: &'a [Node; 2],
     env: &Env<'a, impl Input<'a>>,
-) -> Result<ValueRef<'a>> {
-    operator.apply(a.value(env)?, b.value(env)?)
+) -> Result<Option<bool>> {
+    match word::compare(comparison, operands, &env.row) {
+        Some(truth) => Ok(Some(truth)),
+        None => compare_any(comparison, operands, env),
+    }
 }
 
 #[inline(never)]
-fn compare<'a>(
+fn compare_any<'a>(
     comparison: Comparison,
     [a, b]: &'a [Node; 2],
     env: &Env<'a, impl Input<'a>>,

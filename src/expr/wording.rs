@@ -40,3 +40,7 @@ pub(crate) fn describe(value: ValueRef<'_>) -> String {
 pub(super) fn within(source: &str, error: &Error) -> Error {
     anyhow!("in `{}`: {error:#}", brief(source.trim()))
 }
+
+pub(super) fn unsupported(sql: &impl Display) -> Error {
+    anyhow!("`{}` is not supported", brief(sql))
+}

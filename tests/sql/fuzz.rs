@@ -104,6 +104,22 @@ proptest! {
         }
     }
 
+    /// A call of `coalesce` keeps an operand off the short cut for plain numbers.
+    #[test]
+    fn the_short_cut_agrees_with_the_general_path(
+        operator in one_of("+;-;*;/;//;%;=;<;>="),
+        a in one_of(LEAVES),
+        b in one_of(LEAVES),
+    ) {
+        let (fields, row) = sample();
+        let result = |source: String| evaluate(&source, &undeclared(&fields), &row).ok();
+        for field in ["n", "big", "x", "x * 0", "price", "s", "time"] {
+            let both = |field: &str| [format!("{field} {operator} {a}"), format!("{b} {operator} {field}")];
+            let (plain, wrapped) = (both(&format!("({field})")), both(&format!("coalesce({field})")));
+            prop_assert_eq!(plain.map(result), wrapped.map(result), "{}", field);
+        }
+    }
+
     #[test]
     fn like_agrees_with_the_plain_way(text in "[aé.\n]{0,5}", pattern in "[aé.%%_]{0,4}") {
         let mut expr = Expr::condition(&format!("s LIKE '{pattern}'"), &["s".into()]).unwrap();
