@@ -82,7 +82,7 @@ impl Arithmetic {
             Self::Subtract => a.checked_sub(b),
             Self::Multiply => a.checked_mul(b),
             Self::Divide => a.checked_div(b).map(|quotient| quotient.normalize()),
-            Self::Quotient => a.checked_div(b).map(|quotient| quotient.trunc()),
+            Self::Quotient => a.checked_div(b).map(|quotient| quotient.trunc().normalize()),
             Self::Remainder => a.checked_rem(b),
         };
         result.map(ValueRef::Decimal)

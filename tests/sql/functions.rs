@@ -51,6 +51,9 @@ fn of_numbers() {
         round(price, 1) => 20.0
         round(2.5) + round(-2.5) => 0
         round(x * 12.34, 2) => 1.23
+        trunc(0.29e0, 2) => 0.29
+        trunc(0.299e0, 2) => 0.29
+        round(-0.4) || ' ' || ceil(-0.4) || ' ' || trunc(-0.4) || ' ' || -0.4 // 1 => \"0 0 0 0\"
         round(-x) => 0.0
         round(1250, -2) => 1300
         round(1e300, 20) => 1e300

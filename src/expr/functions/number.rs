@@ -81,8 +81,12 @@ fn round<'a>(
         ValueRef::Decimal(number) => exactly(number).map(ValueRef::Decimal),
         ValueRef::Float(number) => {
             let step = 10_f64.powi(places.abs() as i32);
-            let rounded =
-                if places < 0 { whole(number / step) * step } else { whole(number * step) / step };
+            let to_places = |whole: &dyn Fn(f64) -> f64| {
+                if places < 0 { whole(number / step) * step } else { whole(number * step) / step }
+            };
+            // 0.29 scales to just under 29, yet has no more places to lose.
+            let is_round = places > 0 && to_places(&f64::round) == number;
+            let rounded = if is_round { number } else { to_places(&whole) };
             // A float too large to scale has no such places. Adding zero turns -0.0 into 0.0.
             Some(ValueRef::Float(if rounded.is_finite() { rounded + 0.0 } else { number }))
         }
