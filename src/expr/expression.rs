@@ -24,7 +24,7 @@ pub trait Input<'a>: Copy {
 impl<'a, 't: 'a> Input<'a> for Tuple<'t> {
     #[inline(always)]
     fn field(self, position: usize) -> ValueRef<'a> {
-        self.get(position).unwrap_or(ValueRef::Null)
+        self.value(position)
     }
 }
 

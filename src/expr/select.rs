@@ -8,13 +8,14 @@ use smallvec::SmallVec;
 
 use super::arena::Arena;
 use super::compile::{Compiler, Scope, field, no_field};
-use super::node::Env;
+use super::node::{Env, Node};
 use super::parse::{self, Item};
 use super::term::{Form, Name, Term, locate};
 use super::types::Typed;
 use super::wording::within;
 use super::{Input, brief};
-use crate::tuple::{FieldSpec, ValueRef};
+use crate::Emitter;
+use crate::tuple::{FieldSpec, Tuple, ValueRef, Values};
 
 /// The values of a select list for one row. Emit them as `out.emit(&values[..])`.
 pub type Selected<'a> = SmallVec<[ValueRef<'a>; 16]>;
@@ -102,27 +103,42 @@ impl SelectList {
     /// As for [`Expr::eval`](super::Expr::eval).
     #[inline]
     pub fn eval<'a>(&'a mut self, row: impl Input<'a>) -> Result<Selected<'a>> {
+        let env = Env { row, arena: self.arena.cleared() };
         let mut values = Selected::new();
-        self.eval_into(row, &mut values)?;
+        for column in &self.columns {
+            values.push(evaluate(column, &env)?);
+        }
         Ok(values)
     }
 
-    /// As [`eval`](Self::eval), but adds the results to `values`, which saves moving them.
+    /// Emits the results for `tuple` on the default stream. Plain fields are sent as they are stored.
     ///
     /// # Errors
-    /// As for [`Expr::eval`](super::Expr::eval).
+    /// As for [`Expr::eval`](super::Expr::eval). Nothing is emitted then.
     #[inline]
-    pub fn eval_into<'a>(
-        &'a mut self,
-        row: impl Input<'a>,
-        values: &mut Selected<'a>,
-    ) -> Result<()> {
-        let env = Env { row, arena: self.arena.cleared() };
-        for (typed, source) in &self.columns {
-            values.push(typed.node.value(&env).map_err(|error| within(source, &error))?);
+    pub fn emit(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        let env = Env { row: tuple, arena: self.arena.cleared() };
+        let mut computed = Selected::new();
+        for column in &self.columns {
+            if !matches!(column.0.node, Node::Field(_)) {
+                computed.push(evaluate(column, &env)?);
+            }
         }
+        let mut computed = computed.iter();
+        out.emit(Values(self.columns.iter().map(|(typed, _)| match typed.node {
+            Node::Field(position) => tuple.pass(position),
+            _ => computed.next().copied().unwrap_or(ValueRef::Null).into(),
+        })));
         Ok(())
     }
+}
+
+#[inline(always)]
+fn evaluate<'a>(
+    (typed, source): &'a (Typed, String),
+    env: &Env<'a, impl Input<'a>>,
+) -> Result<ValueRef<'a>> {
+    typed.node.value(env).map_err(|error| within(source, &error))
 }
 
 impl fmt::Debug for SelectList {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::inputs::{PREPARED, shared_fields};
-use crate::expr::{SelectList, Selected};
+use crate::expr::SelectList;
 use crate::{Bolt, Context, Declaration, Emitter, Schema, Tuple};
 
 /// Makes one tuple from each, as SQL's `SELECT` does.
@@ -32,9 +32,6 @@ impl Bolt for Select {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
-        let mut values = Selected::new();
-        self.compiled.as_mut().expect(PREPARED).eval_into(tuple, &mut values)?;
-        out.emit(&values[..]);
-        Ok(())
+        self.compiled.as_mut().expect(PREPARED).emit(tuple, out)
     }
 }

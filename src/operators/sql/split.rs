@@ -162,7 +162,7 @@ impl Bolt for Split {
     }
 }
 
-#[inline]
+#[inline(never)] // Each loop is then compiled on its own.
 fn emit_each(
     parts: impl Iterator<Item: IntoValue>,
     tuple: Tuple<'_>,
@@ -173,7 +173,7 @@ fn emit_each(
         if kept.is_empty() {
             out.emit((part,));
         } else {
-            out.emit(Values(kept.iter().map(|&position| tuple.value(position))).and((part,)));
+            out.emit(Values(kept.iter().map(|&position| tuple.pass(position))).and((part,)));
         }
     }
 }
