@@ -117,7 +117,8 @@ impl Emitter {
 
     /// Begins an emit with an event time of its own. Otherwise a tuple has that of the tuple in
     /// hand or of its first anchor, and else that of the watermark. At the end of input it has
-    /// the newest time that any spout upstream has emitted.
+    /// the newest time that any spout upstream has emitted. While there is no such time, it has
+    /// the clock's.
     #[inline]
     pub fn at(&mut self, time: Timestamp) -> Emit<'_> {
         self.begin().at(time)

@@ -73,7 +73,9 @@ impl BoltTask {
         let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
         if let Some(told) = self.watermark {
             let has_ended = self.finished || told == Timestamp::MAX;
-            self.out.set_time(if has_ended { self.inbox.newest } else { told });
+            let time = if has_ended { self.inbox.newest } else { told };
+            // Before event time has begun nothing is late, and the clock is the only guide.
+            self.out.set_time(if time == Timestamp::MIN { self.context.now() } else { time });
         }
         let result = guard(|| call(&mut **bolt, &mut self.out));
         self.context.pulse.beats.add(1);
