@@ -8,7 +8,7 @@ use super::operand::Read;
 use super::total::Number;
 use super::{Aggregate, Operand, Place};
 use crate::tuple::FromValue;
-use crate::{Kind, Schema, Tuple, Value, ValueRef};
+use crate::{Decimal, Kind, Schema, Tuple, Value, ValueRef};
 
 /// The least value. Numbers of different types compare by size.
 pub fn min(value: impl Into<Operand>) -> impl Aggregate {
@@ -58,9 +58,21 @@ fn compare_any(first: ValueRef<'_>, second: ValueRef<'_>) -> Ordering {
         Number::Decimal(value) => (1, value.scale().into()),
         Number::Float(value) => (2, value.to_bits()),
     };
-    let by_size = match one.to_decimal().zip(other.to_decimal()) {
-        Some((one, other)) => one.cmp(&other),
-        None => ValueRef::Float(one.to_float()).cmp(&ValueRef::Float(other.to_float())),
+    // Many exact numbers round to one float, so a tie needs a closer look.
+    let unrounded = |number: Number| {
+        number.to_decimal().or_else(|| Decimal::from_f64_retain(number.to_float()))
+    };
+    let rounded = |number: Number| ValueRef::Float(number.to_float());
+    let by_size = match (one, other) {
+        (Number::Float(_), Number::Float(_)) => first.cmp(&second),
+        (Number::Float(_), _) | (_, Number::Float(_)) => {
+            rounded(one).cmp(&rounded(other)).then_with(|| {
+                unrounded(one)
+                    .zip(unrounded(other))
+                    .map_or(Ordering::Equal, |(one, other)| one.cmp(&other))
+            })
+        }
+        _ => one.to_decimal().cmp(&other.to_decimal()),
     };
     by_size.then_with(|| spelling(one).cmp(&spelling(other)))
 }
