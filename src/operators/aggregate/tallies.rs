@@ -191,7 +191,11 @@ impl Aggregate for Percentile {
         };
         let below = at(rank as u64);
         let above = if rank.fract() == 0.0 { below } else { at(rank as u64 + 1) };
-        Ok(if below == above { below } else { below + (above - below) * rank.fract() }.into())
+        Ok(Value::Float(match above - below {
+            _ if below == above => below,
+            gap if gap.is_finite() => below + gap * rank.fract(),
+            _ => below * (1.0 - rank.fract()) + above * rank.fract(),
+        }))
     }
 }
 
