@@ -90,6 +90,7 @@ pub use tuple::{
 #[doc = include_str!("../docs/embedding.md")]
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
+#[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]
 struct Manual;
 
 /// What most programs need: `use eyewall::prelude::*`.

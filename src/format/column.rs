@@ -50,6 +50,8 @@ pub(super) struct Spelling {
     pub(super) decimal: Option<DecimalMark>,
     /// Whether `1.234` may be over a thousand, as in a file with semicolons.
     pub(super) doubts_points: bool,
+    /// The one sign that may be dropped, so that different currencies are never added up.
+    pub(super) currency: Option<char>,
     pub(super) date_order: Option<DateOrder>,
     pub(super) time_format: Option<TimeFormat>,
 }
@@ -62,6 +64,9 @@ impl Spelling {
 
     /// Fails if `text` has two readings.
     pub(super) fn number(&self, text: &str) -> Result<Option<Plain>> {
+        if number::currency(text).is_some_and(|sign| Some(sign) != self.currency) {
+            return Ok(None);
+        }
         if let Some(mark) = self.decimal {
             return Ok(Plain::new(text, mark));
         }
@@ -128,8 +133,16 @@ impl Column {
 
     #[inline(always)]
     pub(super) fn read<'a>(&self, cell: &'a str) -> Result<ValueRef<'a>> {
-        let quickly = match self.kind {
-            _ if cell.is_empty() => Some(ValueRef::Null),
+        self.read_quickly(cell).map_or_else(|| self.read_slowly(cell), Ok)
+    }
+
+    /// Reads a cell that is written as a program would write it.
+    #[inline(always)]
+    pub(super) fn read_quickly<'a>(&self, cell: &'a str) -> Option<ValueRef<'a>> {
+        if cell.is_empty() {
+            return Some(ValueRef::Null);
+        }
+        match self.kind {
             Some(Kind::Text) => Some(ValueRef::Text(cell)),
             Some(Kind::Int) | None => canonical_int(cell).map(ValueRef::Int),
             Some(Kind::Float) => self.plain_float(cell).map(ValueRef::Float),
@@ -137,8 +150,7 @@ impl Column {
                 time::parse(cell, self.spelling.date_order).map(ValueRef::Timestamp)
             }
             _ => None,
-        };
-        quickly.map_or_else(|| self.read_slowly(cell), Ok)
+        }
     }
 
     #[inline]

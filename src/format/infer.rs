@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 
 use super::column::{Spelling, is_missing};
-use super::number::{Plain, is_code};
+use super::number::{Plain, canonical_int, currency, is_code};
 use super::{Column, DateOrder, DecimalMark, time};
 use crate::tuple::Kind;
 
@@ -24,8 +24,15 @@ pub(super) fn infer(
         column.spelling = Spelling {
             decimal: given.decimal.or_else(|| decimal_mark(sample)),
             date_order: given.date_order.or_else(|| date_order(sample)),
+            currency: agreed(sample.iter().filter_map(|(_, cell)| currency(cell))),
             ..given.clone()
         };
+    }
+    let has_points = columns.iter().any(|c| c.spelling.decimal == Some(DecimalMark::Point));
+    for (column, sample) in columns.iter_mut().zip(&samples).filter(|_| given.decimal.is_none()) {
+        if column.kind.is_none() && has_lists(column, sample, has_points && !given.doubts_points) {
+            (column.kind, column.spelling.decimal) = (Some(Kind::Text), None);
+        }
     }
     // A column that shows no spelling of its own has the one that the others agree on.
     let decimal = agreed(columns.iter().filter_map(|column| column.spelling.decimal));
@@ -55,6 +62,13 @@ fn decimal_mark(sample: &Sample<'_>) -> Option<DecimalMark> {
     better(sample, [DecimalMark::Point, DecimalMark::Comma], reads)
 }
 
+/// Whether `1,2` is more likely a list than a fraction: beside `3,4,5`, or where others have points.
+fn has_lists(column: &Column, sample: &Sample<'_>, among_points: bool) -> bool {
+    let is_list = |cell: &str| cell.contains(',') && Plain::new(cell, DecimalMark::Comma).is_none();
+    column.spelling.decimal == Some(DecimalMark::Comma)
+        && (among_points || sample.iter().any(|(_, cell)| is_list(cell)))
+}
+
 fn date_order(sample: &Sample<'_>) -> Option<DateOrder> {
     let reads = |cell: &str, order| time::parse(cell, Some(order)).is_some();
     better(sample, [DateOrder::DayFirst, DateOrder::MonthFirst], reads)
@@ -69,7 +83,9 @@ fn kind(column: &Column, sample: &Sample<'_>) -> Option<Kind> {
         Err(_) if column.spelling.time(cell).is_err() => Kind::Timestamp,
         Err(_) => Kind::Float,
     };
-    let kinds: Vec<_> = sample.iter().map(|(_, cell)| kind_of(cell)).collect();
+    let is_int = |cell| canonical_int(cell).filter(|_| column.spelling.time_format.is_none());
+    let kind_of = |cell| is_int(cell).map_or_else(|| kind_of(cell), |_| Kind::Int);
+    let kinds: Vec<_> = sample.iter().map(|&(_, cell)| kind_of(cell)).collect();
     let count = |kind| kinds.iter().filter(|&&found| found == kind).count();
     let is_most = |count: usize| count * 2 > kinds.len();
     let (ints, floats, codes) = (count(Kind::Int), count(Kind::Float), count(Kind::Bytes));
@@ -88,7 +104,9 @@ fn kind(column: &Column, sample: &Sample<'_>) -> Option<Kind> {
 fn check(column: &Column, sample: &Sample<'_>) -> Result<()> {
     let spelling = &column.spelling;
     let fault = |cell: &str| match column.kind {
-        Some(Kind::Int | Kind::Float | Kind::Decimal) => spelling.number(cell).err(),
+        Some(Kind::Int | Kind::Float | Kind::Decimal) if spelling.decimal.is_none() => {
+            cell.contains(['.', ',']).then(|| spelling.number(cell).err())?
+        }
         Some(Kind::Timestamp) => match spelling.time(cell) {
             Ok(None) => spelling.counted_time(cell).err(),
             time => time.err(),

@@ -5,6 +5,8 @@ use smallvec::SmallVec;
 
 use crate::tuple::Decimal;
 
+const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
 /// The character before a number's fraction. The other may separate its thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,13 +28,10 @@ impl Plain {
     pub(super) fn new(text: &str, mark: DecimalMark) -> Option<Self> {
         let (point, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
         let mut plain = SmallVec::new();
-        let unsigned = match text.strip_prefix(['-', '−']) {
-            Some(rest) => {
-                plain.push(b'-');
-                rest
-            }
-            None => text.strip_prefix('+').unwrap_or(text),
-        };
+        let (is_negative, unsigned) = sign(text, point);
+        plain.extend(is_negative.then_some(b'-'));
+        let bare = unsigned.strip_prefix(CURRENCIES).or_else(|| unsigned.strip_suffix(CURRENCIES));
+        let unsigned = bare.map_or(unsigned, str::trim);
         let (mantissa, exponent) = cut(unsigned, ['e', 'E']);
         let (whole, fraction) = cut(mantissa, [point, point]);
         let mut groups = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
@@ -81,6 +80,23 @@ impl Plain {
         let exact = Decimal::from_str_exact(mantissa).ok()?;
         exponent.map_or(Some(exact), |_| Decimal::from_scientific(self.as_str()).ok())
     }
+}
+
+/// Whether `text` is negative, and the rest of it. Accountants write `(1.50)` or `1.50-`; without a
+/// fraction, those are more often something else.
+fn sign(text: &str, point: char) -> (bool, &str) {
+    let booked = || {
+        let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        bracketed.or_else(|| text.strip_suffix('-')).filter(|rest| rest.contains(point))
+    };
+    match text.strip_prefix(['-', '−']).or_else(booked) {
+        Some(rest) => (true, rest),
+        None => (false, text.strip_prefix('+').unwrap_or(text)),
+    }
+}
+
+pub(super) fn currency(text: &str) -> Option<char> {
+    text.chars().find(|c| CURRENCIES.contains(c))
 }
 
 fn cut(text: &str, at: [char; 2]) -> (&str, Option<&str>) {

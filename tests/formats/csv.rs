@@ -40,6 +40,9 @@ fn a_file_as_people_save_it_reads_as_a_clean_one() {
         CLEAN.lines().map(quoted).collect(),
         format!("Prices in March,,\n,,\n{CLEAN}"),
         format!("# Exported: 2024-04-01\n# Source: till\n{CLEAN}"),
+        CLEAN.replace("note\n", "note\n,€,\n"),
+        CLEAN.replace("1.5", "$1.5").replace("-20.25", "($20.25)"),
+        CLEAN.replace("-20.25", "20.25-"),
         format!("sep=,\n{CLEAN}"),
         format!("{CLEAN}when,unit price,note\n"),
     ];
@@ -80,6 +83,14 @@ fn a_header_that_is_missing_or_lacks_a_column_is_named() {
     assert_mentions(refusal(Format::csv(), "\n"), &["empty", "`columns`"]);
     assert_mentions(refusal(Format::csv(), b"PK\x03\x04\0\0"), &["not text"]);
     assert_eq!(read(declared(), "").rows.len(), 0);
+}
+
+#[test]
+fn a_row_of_totals_is_set_aside_unless_it_may_be_data() {
+    let found = read(Format::csv(), format!("{CLEAN}Total,-18.75,\n"));
+    assert_eq!(found.rows.len(), 2);
+    assert_mentions(&found.bad[0], &["in:4", "totals"]);
+    assert_eq!(read(Format::csv(), "firm,n\nShell,1\nTotal,2\n").rows.len(), 2);
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn typed(kind: Kind) -> Format {
 
 #[test]
 fn a_column_takes_the_type_of_its_cells() {
-    let cases: [(&[&str], _); 10] = [
+    let cases: [(&[&str], _); 11] = [
         (&["1", "-2", "", "n/a"], values![1, -2, NULL, NULL]),
         (&["1", "2.5", "1E+03"], values![1.0, 2.5, 1000.0]),
         (&["10", "20", "007"], values!["10", "20", "007"]),
@@ -33,6 +33,7 @@ fn a_column_takes_the_type_of_its_cells() {
         (&["1.5", "2.5", "about 3"], values![1.5, 2.5, "about 3"]),
         (&["10.100.200.100", "1.2.10"], values!["10.100.200.100", "1.2.10"]),
         (&["NA", "DE", "nan"], values!["NA", "DE", "nan"]),
+        (&["$1", "2 €"], values!["$1", "2 €"]),
         (&["TRUE", "false"], values![true, false]),
     ];
     for (cells, expected) in cases {
@@ -75,6 +76,8 @@ fn the_decimal_mark_is_learned_or_asked_for() {
     assert_eq!(column(Format::csv(), &["1,234", "1,000.5"]), values![1234.0, 1000.5]);
     assert_eq!(column(Format::csv(), &["1.234", "1 000,5"]), values![1234.0, 1000.5]);
     assert_eq!(column(Format::csv(), &["1.234"]), values![1.234]);
+    assert_eq!(column(Format::csv(), &["7", "1,2", "3,4,5"]), values!["7", "1,2", "3,4,5"]);
+    assert_eq!(read(Format::csv(), "a,b\n0.5,\"1,2\"\n").rows, [values![0.5, "1,2"]]);
     assert_eq!(column(Format::csv().decimal(DecimalMark::Point), &["1,234"]), values![1234]);
     for (delimiter, cell) in [(',', "1,234"), (';', "1.234")] {
         assert_mentions(

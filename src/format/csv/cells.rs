@@ -66,6 +66,29 @@ impl Dialect {
     }
 }
 
+/// Gives `cell` each cell of a record that has no quote and no space around a cell, as most have.
+/// Says whether it was such a record, and `cell` took them all.
+#[inline(always)]
+pub(super) fn split_plain<'a>(
+    record: &'a str,
+    delimiter: u8,
+    mut cell: impl FnMut(&'a str) -> bool,
+) -> bool {
+    let mut rest = record;
+    loop {
+        let len = unquoted_len(rest.as_bytes(), delimiter);
+        let (text, after) = rest.split_at(len);
+        let is_plain = |byte: Option<&u8>| byte.is_none_or(|&byte| byte > b'"');
+        if !(is_plain(text.as_bytes().first()) && is_plain(text.as_bytes().last()) && cell(text)) {
+            return false;
+        }
+        match after.get(1..) {
+            Some(after) => rest = after,
+            None => return true,
+        }
+    }
+}
+
 /// Most cells are short, so the first word is searched without a call.
 #[inline(always)]
 fn unquoted_len(text: &[u8], delimiter: u8) -> usize {

@@ -27,19 +27,28 @@ pub(super) struct Row<'a> {
     pub(super) filled: usize,
 }
 
-/// The first `most` records of `text` that can be split.
-pub(super) fn rows(text: &str, dialect: Dialect, most: usize) -> Vec<Row<'_>> {
+/// The rows among which a header may be.
+pub(super) fn top_rows(text: &str, dialect: Dialect) -> Vec<Row<'_>> {
+    // Empty rows and quoted line breaks take lines too.
+    let end = memchr::memchr_iter(b'\n', text.as_bytes()).nth(10 * TOP_ROWS).unwrap_or(text.len());
+    rows(&text[..end], dialect, usize::MAX)
+}
+
+/// The records of `text` that can be split: those at its top, and then one in so many lines.
+pub(super) fn rows(text: &str, dialect: Dialect, one_in: usize) -> Vec<Row<'_>> {
     let mut joins = Vec::new();
     if dialect.has_quotes {
         Joiner::new(dialect.delimiter, usize::MAX).join(&mut text.into(), 1, true, &mut joins);
     }
     let (mut joins, mut split) = (joins.into_iter().peekable(), Cells::default());
     let (mut rows, mut at, mut last_line) = (Vec::new(), 0, 0);
-    while let Some(first) = text[at..].split_inclusive('\n').next().filter(|_| rows.len() < most) {
+    while let Some(first) = text[at..].split_inclusive('\n').next() {
         let whole = joins.next_if(|join| join.start == at).map_or(first, |join| &text[join]);
         let (text, line) = (whole.trim_end_matches(['\r', '\n']), last_line + 1);
         (at, last_line) = (at + whole.len(), last_line + whole.lines().count());
-        if let Ok(filled @ 1..) = split.split(text, dialect, MOST_COLUMNS + 1) {
+        if (rows.len() < TOP_ROWS || line % one_in == 0)
+            && let Ok(filled @ 1..) = split.split(text, dialect, MOST_COLUMNS + 1)
+        {
             let cells = (0..split.len()).map(|index| split.get(text, index).to_owned()).collect();
             rows.push(Row { text, line, last_line, cells, filled });
         }
@@ -71,7 +80,7 @@ pub(super) fn dialects(format: &Format, text: &str) -> Vec<Dialect> {
     let wanted = format.columns.as_ref().filter(|_| format.headerless).map(Vec::len);
     let mut dialects = DELIMITERS.map(dialect);
     dialects.sort_by_cached_key(|&dialect| {
-        let rows = rows(text, dialect, TOP_ROWS);
+        let rows = top_rows(text, dialect);
         let (width, even) = match wanted {
             Some(width) => (width, rows.iter().filter(|row| row.fits(width)).count()),
             None => commonest(rows.iter().map(|row| row.cells.len())),

@@ -6,7 +6,7 @@ mod joiner;
 
 use anyhow::{Result, bail, ensure};
 
-use self::cells::{Cells, Dialect};
+use self::cells::{Cells, Dialect, split_plain};
 use self::header::{Row, TOP_ROWS};
 use super::column::Spelling;
 use super::infer::infer;
@@ -30,6 +30,12 @@ struct Layout {
 }
 
 pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
+    // Studying a row costs more than reading it. Once the types are known, a few mostly do.
+    let from_a_few = head.known.and_then(|_| study_rows(format, head, 31).ok());
+    from_a_few.map_or_else(|| study_rows(format, head, 1), Ok)
+}
+
+fn study_rows(format: &Format, head: &Head<'_>, one_in: usize) -> Result<Option<Plan>> {
     ensure!(
         !head.text.bytes().take(64).take_while(|&byte| byte != b'\n').any(|byte| byte == 0),
         "it is not text; unpack it, save it as CSV, or set `encoding`"
@@ -37,12 +43,12 @@ pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
     let (dialects, wanted) = (header::dialects(format, head.text), format.wanted(head)?);
     let names_all = |dialect: &&Dialect| {
         let (Some(columns), false) = (&wanted, format.headerless) else { return true };
-        let rows = header::rows(head.text, **dialect, TOP_ROWS);
+        let rows = header::top_rows(head.text, **dialect);
         rows.iter().any(|row| row.positions(columns).is_some())
     };
     let dialect = *dialects.iter().find(names_all).unwrap_or(&dialects[0]);
     let preface = usize::from(header::stated_delimiter(head.text).is_some());
-    let mut rows = header::rows(head.text, dialect, usize::MAX);
+    let mut rows = header::rows(head.text, dialect, one_in);
     rows.retain(|row| row.line > preface);
 
     let Layout { mut columns, positions, header } = match lay_out(format, wanted, &rows) {
@@ -55,6 +61,7 @@ pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
     let width = positions.iter().fold(width, |width, position| width.max(position + 1));
     ensure!(width <= MOST_COLUMNS, "it has more than {MOST_COLUMNS} columns");
 
+    let below_header = data.first().filter(|_| header.is_some());
     let data: Vec<_> = data.iter().filter(|row| row.fits(width)).collect();
     let sample = |&at: &usize| data.iter().map(|row| (row.line, row.cells[at].trim())).collect();
     let spelling = Spelling { doubts_points: dialect.delimiter == b';', ..format.spelling.clone() };
@@ -62,19 +69,43 @@ pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
 
     // Among text alone, a row that equals the header may be data.
     let is_typed = columns.iter().any(|column| column.kind.is_some_and(|kind| kind != Kind::Text));
+    let placed: Vec<_> = positions.into_iter().zip(columns.clone()).collect();
+    let units = below_header.filter(|row| row.fits(width) && holds_units(row, &placed));
     let parser = CsvParser {
+        refuses_totals: placed.iter().any(|(at, column)| *at == 0 && is_measure(column)),
         dialect,
         width,
-        columns: positions.into_iter().zip(columns.clone()).collect(),
+        is_in_order: placed.iter().map(|(at, _)| *at).eq(0..width),
+        columns: placed,
         header: header.filter(|_| is_typed).map(|header| header.text.into()),
         cells: Cells::default(),
     };
     Ok(Some(Plan {
         columns,
         parsers: clones(parser),
-        skipped_lines: header.map_or(preface, |header| header.last_line),
+        skipped_lines: units.or(header).map_or(preface, |row| row.last_line),
         quoted: dialect.has_quotes.then_some(dialect.delimiter),
     }))
+}
+
+fn is_measure(column: &Column) -> bool {
+    matches!(column.kind, Some(Kind::Int | Kind::Float | Kind::Decimal | Kind::Timestamp))
+}
+
+/// Whether `row` is like `,kg,°C`: it begins empty, and has only words where numbers belong.
+fn holds_units(row: &Row<'_>, columns: &[(usize, Column)]) -> bool {
+    let cells = || columns.iter().map(|(at, column)| (&row.cells[*at], column));
+    let is_unit = |cell: &str| !cell.contains(|c: char| c.is_ascii_digit());
+    row.cells[0].is_empty()
+        && cells().any(|(cell, _)| !cell.is_empty())
+        && cells().all(|(cell, column)| cell.is_empty() || is_measure(column) && is_unit(cell))
+}
+
+#[inline]
+fn names_a_total(cell: &str) -> bool {
+    const WORDS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
+    cell.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
+        && WORDS.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
 }
 
 /// A last column with neither a name nor a value is only a delimiter at the end of each row.
@@ -117,13 +148,39 @@ struct CsvParser {
     width: usize,
     /// Each with its place in a row.
     columns: Vec<(usize, Column)>,
+    /// Whether they are all the cells, in the order of the file.
+    is_in_order: bool,
     /// It comes again where files were joined end to end.
     header: Option<Box<str>>,
+    /// Whether the first column holds numbers or times, so that `Total` cannot be one of its values.
+    refuses_totals: bool,
     cells: Cells,
 }
 
 impl Parser for CsvParser {
     fn parse<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
+        if self.is_in_order && self.parse_plain(record, values) {
+            return Ok(());
+        }
+        values.clear();
+        self.parse_any(record, values)
+    }
+}
+
+impl CsvParser {
+    /// Reads a plain record in one pass. An empty row, a header or a total is never plain.
+    #[inline(always)]
+    fn parse_plain<'a>(&self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> bool {
+        let mut columns = self.columns.iter();
+        let is_plain = split_plain(record, self.dialect.delimiter, |cell| {
+            let value = columns.next().and_then(|(_, column)| column.read_quickly(cell));
+            value.map(|value| values.push(value)).is_some()
+        });
+        is_plain && columns.len() == 0 && record.len() >= self.width
+    }
+
+    #[inline(never)]
+    fn parse_any<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
         let filled = self.cells.split(record, self.dialect, self.width)?;
         if filled == 0 || self.header.as_deref() == Some(record) {
             return Ok(());
@@ -131,6 +188,9 @@ impl Parser for CsvParser {
         if filled > self.width || self.cells.len() < self.width {
             let found = filled.max(self.cells.len());
             bail!("the row has {found} cell(s), where the table has {}", self.width);
+        }
+        if self.refuses_totals && names_a_total(self.cells.get(record, 0)) {
+            bail!("the row holds totals, which would count the others twice");
         }
         for (position, column) in &self.columns {
             values.push(column.read(self.cells.get(record, *position))?);
