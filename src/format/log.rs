@@ -114,7 +114,8 @@ impl<'a> Rest<'a> {
 
     #[inline]
     fn quoted(&mut self, what: &str) -> Result<&'a str> {
-        let inner = self.0.strip_prefix('"').with_context(|| format!("the {what} is missing"))?;
+        ensure!(self.0.as_bytes().first() == Some(&b'"'), "the {what} is missing");
+        let inner = &self.0[1..];
         let mut at = 0;
         loop {
             let rest = inner.as_bytes().get(at..).unwrap_or_default();

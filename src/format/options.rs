@@ -238,7 +238,7 @@ impl Format {
             ("header", self.headerless, is_csv),
             ("delimiter", self.delimiter.is_some(), is_csv),
             ("quotes", self.unquoted, is_csv),
-            ("decimal", self.spelling.decimal.is_some(), has_cells),
+            ("decimal", self.spelling.decimal.is_some(), is_csv || is_regex),
             ("date_order", self.spelling.date_order.is_some(), has_cells),
             ("time_format", self.spelling.time_format.is_some(), has_cells),
         ];

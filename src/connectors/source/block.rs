@@ -59,7 +59,9 @@ impl Flawed {
 
     #[cold]
     fn not_utf8(line: u64, bytes: &[u8], error: std::str::Utf8Error) -> Box<Self> {
-        let cause = anyhow!("the line is not UTF-8 ({error}); if no line is, set `encoding`");
+        let cause = anyhow!(
+            "the line is not UTF-8 ({error}); if the file has another encoding, set `encoding`"
+        );
         Box::new(Self { line, cause, start: bytes.to_vec() })
     }
 }

@@ -139,12 +139,8 @@ impl Source {
             if is_settled || given.is_some() && !is_repeatable || begun.is_some() {
                 continue;
             }
-            // A file that is being written may not have its header yet.
             let mut feed = Feed::new(place.clone(), reading.clone());
-            match feed.read_head() {
-                Err(_) if self.follows && given.is_some() => break,
-                read => read?,
-            }
+            feed.read_head()?;
             begun = (!is_repeatable).then_some(feed);
         }
         let columns = reading.columns.get().cloned();

@@ -159,7 +159,8 @@ struct CsvParser {
 
 impl Parser for CsvParser {
     fn parse<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
-        if self.is_in_order && self.parse_plain(record, values) {
+        let is_header = self.header.as_deref() == Some(record);
+        if is_header || self.is_in_order && self.parse_plain(record, values) {
             return Ok(());
         }
         values.clear();
@@ -168,7 +169,7 @@ impl Parser for CsvParser {
 }
 
 impl CsvParser {
-    /// Reads a plain record in one pass. An empty row, a header or a total is never plain.
+    /// Reads a plain record in one pass. An empty row or a total is never plain.
     #[inline(always)]
     fn parse_plain<'a>(&self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> bool {
         let mut columns = self.columns.iter();
@@ -182,7 +183,7 @@ impl CsvParser {
     #[inline(never)]
     fn parse_any<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
         let filled = self.cells.split(record, self.dialect, self.width)?;
-        if filled == 0 || self.header.as_deref() == Some(record) {
+        if filled == 0 {
             return Ok(());
         }
         if filled > self.width || self.cells.len() < self.width {

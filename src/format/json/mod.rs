@@ -3,23 +3,24 @@
 //! Values are first taken as raw text. So strings are not copied, numbers keep every digit, and a
 //! key that is not wanted costs little.
 
+mod head;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use ahash::AHashMap;
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow};
 use serde::de::{Deserializer as _, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value as Json};
 
-use super::column::{name_key, printable};
-use super::csv::MOST_COLUMNS;
-use super::infer::infer;
+use super::column::printable;
 use super::number::canonical_int;
-use super::parser::clones;
-use super::{Column, DecimalMark, Format, Head, Parser, Plan, time};
+use super::{Column, Parser, time};
 use crate::tuple::{Decimal, Kind, Value, ValueRef};
+
+pub(super) use head::study;
 
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -71,83 +72,9 @@ impl Visitor<'_> for Unescaped<'_> {
     }
 }
 
+#[inline]
 fn inside_quotes(raw: &str) -> Option<&str> {
-    raw.strip_prefix('"')?.strip_suffix('"')
-}
-
-pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
-    let first = head.text.trim_start().lines().next().unwrap_or_default().trim_end();
-    ensure!(
-        !matches!(first, "[" | "{") && !first.starts_with("[{"),
-        "it is one JSON document; JSON lines have an object on each line, as `jq -c` writes them"
-    );
-    let (mut keys, mut seen) = (Vec::new(), AHashMap::<_, Vec<_>>::new());
-    for (number, line) in (1..).zip(head.text.lines()) {
-        let mut found = Vec::new();
-        if entries(line, |key, raw| found.push((key.into_owned(), raw))).is_err() {
-            continue;
-        }
-        for (key, raw) in found {
-            let values = seen.entry(key).or_insert_with_key(|key| {
-                keys.push(key.clone());
-                Vec::new()
-            });
-            values.extend((raw != "null").then_some((number, raw)));
-        }
-    }
-    let mut columns = match format.wanted(head)? {
-        Some(columns) => columns,
-        None if keys.is_empty() && !head.is_complete => return Ok(None),
-        None => format.named(keys.clone())?,
-    };
-    ensure!(!columns.is_empty(), "no line is a JSON object; JSON lines have one on each line");
-    ensure!(columns.len() <= MOST_COLUMNS, "it has more than {MOST_COLUMNS} keys; give `columns`");
-
-    let mut places: AHashMap<_, _> = columns.iter().map(|c| c.name.clone()).zip(0..).collect();
-    if format.columns.is_some() {
-        let loose: AHashMap<_, _> = columns.iter().map(|c| name_key(&c.name)).zip(0..).collect();
-        for key in &keys {
-            let place = loose
-                .get(&name_key(key))
-                .filter(|&&at: &&usize| !seen.contains_key(&columns[at].name));
-            places.extend(place.filter(|_| !places.contains_key(key)).map(|&at| (key.clone(), at)));
-        }
-    }
-    let mut samples = vec![Vec::new(); columns.len()];
-    for (key, values) in keys.iter().filter_map(|key| Some((key, seen.get(key)?))) {
-        let Some(&at) = places.get(key) else { continue };
-        if columns[at].is_declared {
-            let cell = |&(line, raw)| (line, inside_quotes(raw).unwrap_or(raw));
-            samples[at].extend(values.iter().map(cell));
-        } else if columns[at].kind.is_none() {
-            columns[at].kind = kind(values.iter().map(|&(_, raw)| raw));
-        }
-    }
-    let mut spelling = format.spelling.clone();
-    spelling.decimal.get_or_insert(DecimalMark::Point);
-    infer(&mut columns, samples, &spelling)?;
-
-    let parser = JsonParser {
-        slots: vec![Slot::Absent; columns.len()],
-        columns: columns.clone(),
-        places,
-        unescaped: String::new(),
-        warns_of_new_keys: format.columns.is_none(),
-    };
-    Ok(Some(Plan::by_line(columns, clones(parser))))
-}
-
-/// JSON has its own types. All that is inferred is which strings are times, and which whole
-/// numbers stand among fractions.
-fn kind<'a>(mut raws: impl Iterator<Item = &'a str> + Clone) -> Option<Kind> {
-    let is_time = |raw| inside_quotes(raw).and_then(|text| time::parse(text, None)).is_some();
-    let is_number = |raw: &str| raw.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-    if raws.clone().filter(|raw| is_time(raw)).count() * 2 > raws.clone().count() {
-        return Some(Kind::Timestamp);
-    }
-    raws.clone().find(|raw| is_number(raw))?;
-    let has_fraction = raws.any(|raw| is_number(raw) && raw.contains(['.', 'e', 'E']));
-    Some(if has_fraction { Kind::Float } else { Kind::Int })
+    matches!(raw.as_bytes(), [b'"', .., b'"']).then(|| &raw[1..raw.len() - 1])
 }
 
 /// Where one field's value is.
@@ -171,6 +98,11 @@ struct JsonParser {
 }
 
 impl JsonParser {
+    fn new(columns: Vec<Column>, places: AHashMap<String, usize>, warns_of_new_keys: bool) -> Self {
+        let slots = vec![Slot::Absent; columns.len()];
+        Self { columns, places, slots, unescaped: String::new(), warns_of_new_keys }
+    }
+
     fn fill_slots(&mut self, line: &str) -> Result<()> {
         let Self { columns, places, slots, unescaped, warns_of_new_keys } = self;
         slots.fill(Slot::Absent);
@@ -184,9 +116,7 @@ impl JsonParser {
                 (slots[at], next) = (Slot::Raw(start..start + raw.len()), at + 1);
             } else if std::mem::take(warns_of_new_keys) {
                 let key = printable(&key);
-                tracing::warn!(
-                    "the key `{key}` is not in the head of the input, so it is left out; to read it, give `columns`"
-                );
+                tracing::warn!("the key `{key}` is left out, as the head lacks it; give `columns`");
             }
         })?;
         for (slot, column) in slots.iter_mut().zip(columns) {
