@@ -27,6 +27,7 @@
 //! | To | See |
 //! |---|---|
 //! | read and emit values | [`Tuple`], [`Emitter`], [`KeyMap`] |
+//! | window, aggregate and join | [`operators`], [`aggregate`] |
 //! | change settings | [`Configure`], [`Declarer`] |
 //! | know that nothing was lost | [`SpoutEmitter`], [`Anchor`], [`RunError`] |
 //! | control a run, or watch it | [`Running`], [`Metrics`] |
@@ -88,6 +89,9 @@ pub use tuple::{
 #[doc = include_str!("../docs/topologies.md")]
 #[doc = include_str!("../docs/settings.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/time.md")]
+#[doc = include_str!("../docs/joins.md")]
+#[cfg_attr(feature = "sql", doc = include_str!("../docs/windows.md"))]
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
 #[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]

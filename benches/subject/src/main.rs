@@ -1,9 +1,11 @@
 //! The workloads on Eyewall, written as the manual shows.
 
+mod ad_windows;
 mod footprint;
 mod keyed_sum;
 mod latency;
 mod multilang;
+mod window_join;
 mod word_count;
 
 use eyewall::prelude::*;
@@ -25,6 +27,8 @@ fn main() -> Result<()> {
         Workload::KeyedSum => keyed_sum::run(args.scale),
         Workload::Multilang => multilang::in_topology(&args),
         Workload::MultilangAlone => multilang::alone(&args),
+        Workload::AdWindows => ad_windows::run(args.scale),
+        Workload::WindowJoin => window_join::run(args.scale),
         Workload::Hop => latency::hop(args.scale),
         Workload::LoadedPath => latency::loaded_path(args.scale),
         Workload::TickJitter => latency::tick_jitter(args.scale),
