@@ -95,6 +95,7 @@ pub use tuple::{
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
 #[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]
+#[cfg_attr(feature = "cli", doc = include_str!("../docs/command.md"))]
 struct Manual;
 
 /// What most programs need: `use eyewall::prelude::*`.

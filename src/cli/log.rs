@@ -16,6 +16,8 @@ use super::say;
 
 /// Where the engine logs the records that were set aside unread.
 const SET_ASIDE: &str = "eyewall::component::outbox";
+/// Where it logs the failure of a run, which the command reports itself.
+const FAILURE: &str = "eyewall::runtime::run";
 const RECORDS_AT_ONCE: u32 = 10;
 const THEN_ONE_EVERY: Duration = Duration::from_secs(10);
 
@@ -54,6 +56,7 @@ impl<S: Subscriber> Layer<S> for Log {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut line = String::from(match *event.metadata().level() {
             _ if event.metadata().target() == SET_ASIDE && !self.may_show_record() => return,
+            Level::ERROR if event.metadata().target() == FAILURE => return,
             Level::ERROR => "error: ",
             Level::WARN => "warning: ",
             _ => "",

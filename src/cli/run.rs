@@ -45,9 +45,9 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
             .map(|file| (keep_set_aside(&mut topology, file), file)),
     };
 
-    let running = topology.start().map_err(|error| Stop::error(Exit::Failed, error))?;
     // Until now a signal ended the process, which had nothing to drain.
     let signals = Signals::new([SIGINT, SIGTERM]).map_err(|e| Stop::error(Exit::Failed, e))?;
+    let running = topology.start().map_err(|error| Stop::error(Exit::Failed, error))?;
     let has_ended = attend(&running, signals, options.limit, &progress, &summary);
     progress.finish_and_clear();
     if !has_ended {

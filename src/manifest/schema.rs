@@ -47,7 +47,7 @@ impl Parts {
             RecursiveTransform(as_files_are_read).transform(schema);
         }
         file["definitions"]["Parameter"] = json!({"type": "string", "pattern": "\\$\\{.+\\}"});
-        format!("{file:#}\n")
+        format!("{file}\n")
     }
 }
 
@@ -96,8 +96,17 @@ fn as_files_are_read(schema: &mut Schema) {
     let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
     for property in properties.values_mut().filter_map(Value::as_object_mut) {
         let description = property.remove_entry("description");
-        let either = json!([std::mem::take(property), {"$ref": "#/definitions/Parameter"}]);
-        property.extend(description.into_iter().chain([("anyOf".to_owned(), either)]));
+        let mut choices = alternatives(std::mem::take(property).into());
+        choices.push(json!({"$ref": "#/definitions/Parameter"}));
+        property.extend(description.into_iter().chain([("anyOf".to_owned(), choices.into())]));
     }
     schema.insert("additionalProperties".to_owned(), false.into());
+}
+
+/// The choices of nested `anyOf`s, in one list.
+fn alternatives(mut schema: Value) -> Vec<Value> {
+    match schema.get_mut("anyOf").and_then(Value::as_array_mut) {
+        Some(choices) => choices.drain(..).flat_map(alternatives).collect(),
+        None => vec![schema],
+    }
 }

@@ -1,0 +1,13 @@
+//! Topology files and the `eyewall` command, as a process.
+
+#![cfg(feature = "cli")]
+
+mod commands;
+mod examples;
+mod faults;
+mod limits;
+mod parameters;
+mod parts;
+mod running;
+mod support;
+mod wiring;
