@@ -110,8 +110,8 @@ pub mod prelude {
     pub use crate::{Sink, format::Output};
 
     pub use crate::operators::{
-        AsOfJoin, InTimeOrder, IntervalJoin, JoinBolt, JoinKind, JoinSource, TupleWindow, Window,
-        WindowedBolt,
+        AsOfJoin, InTimeOrder, IntervalJoin, JoinBolt, JoinKind, JoinSource, Span, TupleWindow,
+        Window, WindowedBolt,
     };
     pub use crate::{
         Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,

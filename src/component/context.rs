@@ -133,6 +133,12 @@ impl Context {
         self.outputs().any(Schema::has_event_time)
     }
 
+    /// Whether any component subscribes to this one's `stream`.
+    pub fn is_read(&self, stream: &str) -> bool {
+        let mut inputs = self.directory.components.iter().flat_map(|entry| &entry.inputs);
+        inputs.any(|input| input.component() == self.component() && input.stream() == stream)
+    }
+
     /// The components that read a stream of this one.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         self.entry().targets.iter().map(String::as_str)

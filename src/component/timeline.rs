@@ -150,7 +150,7 @@ impl Timeline {
                     (
                         true,
                         format!(
-                            "it is late: {time} is more than the lag of {lag:?} before {newest}"
+                            "it is late: {time} is before {newest} by more than the lag, {lag:?}"
                         ),
                     )
                 }

@@ -281,7 +281,7 @@ impl Trees {
             if !self.marks.would_cover(time) {
                 return self.give_up(
                     Tree { mark, ..tree },
-                    &format!("its event time had passed when {cause}"),
+                    &format!("{cause}, and its event time had passed"),
                 );
             }
             mark = self.marks.take();

@@ -61,7 +61,7 @@ impl Bolt for InTimeOrder {
         self.waiting.release(
             watermark,
             out,
-            |Arrival { tuple, time, anchor, .. }, out| match anchor {
+            |Arrival { tuple, time, anchor, .. }, out| match anchor.take() {
                 None => out.at(time).origin(tuple.origin()).emit(tuple),
                 Some(anchor) => {
                     out.anchored([&anchor]).emit(tuple);

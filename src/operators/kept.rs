@@ -19,11 +19,16 @@ pub(super) struct Kept {
 impl Kept {
     #[inline(always)]
     pub(super) fn push(&mut self, tuple: Tuple<'_>, input: usize, anchor: Option<Anchor>) {
-        if anchor.is_some() {
-            self.anchors.resize_with(self.tuples.len(), || None);
-            self.anchors.push(anchor);
+        if let Some(anchor) = anchor {
+            self.keep_anchor(anchor);
         }
         self.tuples.push(tuple, input);
+    }
+
+    #[inline(never)]
+    fn keep_anchor(&mut self, anchor: Anchor) {
+        self.anchors.resize_with(self.tuples.len(), || None);
+        self.anchors.push(Some(anchor));
     }
 
     /// A tuple and its input.

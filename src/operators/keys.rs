@@ -16,6 +16,8 @@ enum Reader {
 #[derive(Clone, Default)]
 pub(super) struct Keys {
     readers: Vec<Reader>,
+    /// The position of a key that is one whole field, and else past any row.
+    only_fields: Vec<usize>,
     /// The type of each part, where an input declares it.
     pub(super) kinds: Vec<Option<Kind>>,
 }
@@ -47,9 +49,35 @@ impl Keys {
             );
         }
         Ok(Self {
+            only_fields: readers
+                .iter()
+                .map(
+                    |reader| {
+                        if let Reader::Field(position) = reader { *position } else { usize::MAX }
+                    },
+                )
+                .collect(),
             readers,
             kinds: declared.iter().map(|part| common_kind(part)).collect::<Result<_>>()?,
         })
+    }
+
+    /// Whether the key has no fields.
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.kinds.is_empty()
+    }
+
+    /// The key of a tuple from `input`, in the commonest case.
+    #[inline(always)]
+    pub(super) fn short<'a>(&self, tuple: Tuple<'a>, input: usize) -> Option<Key<'a>> {
+        Key::short_at(tuple, *self.only_fields.get(input)?)
+    }
+
+    /// See [`Key::bits`].
+    #[inline(never)]
+    pub(super) fn bits(&self, tuple: Tuple<'_>, input: usize) -> Option<[u64; 2]> {
+        self.with(tuple, input, |key| key.bits())
     }
 
     /// Calls `with` on the key of a tuple from `input`.

@@ -21,7 +21,8 @@ pub(super) struct Arrival<'a> {
     pub(super) tuple: Tuple<'a>,
     pub(super) input: usize,
     pub(super) time: Timestamp,
-    pub(super) anchor: Option<Anchor>,
+    /// To be taken. It is lent, so that an arrival has nothing to drop and stays in registers.
+    pub(super) anchor: &'a mut Option<Anchor>,
 }
 
 /// Fails unless every input has event time. `otherwise` is the user's other way out, if any.
@@ -37,6 +38,23 @@ pub(super) fn need_event_time(inputs: &[&Schema], otherwise: &str) -> Result<()>
 #[inline(always)]
 pub(super) fn time_of(tuple: Tuple<'_>) -> Result<Timestamp> {
     tuple.time().ok_or_else(no_time)
+}
+
+/// Sets the tuple in hand aside if it is behind the watermark, and says whether it was.
+#[inline(always)]
+pub(super) fn is_late(
+    tuple: Tuple<'_>,
+    time: Timestamp,
+    watermark: Timestamp,
+    out: &mut Emitter,
+) -> bool {
+    if time < watermark {
+        out.set_aside_late(
+            format_args!("{time} is before the watermark, {watermark}"),
+            tuple.spill(),
+        );
+    }
+    time < watermark
 }
 
 #[cold]
@@ -129,11 +147,7 @@ impl Reorder {
         out: &mut Emitter,
     ) -> Result<()> {
         let time = time_of(tuple)?;
-        if time < self.watermark {
-            out.set_aside_late(
-                format_args!("{time} is before the watermark, {}", self.watermark),
-                tuple,
-            );
+        if is_late(tuple, time, self.watermark, out) {
             return Ok(());
         }
         let run = &mut *self.unsorted;
@@ -166,8 +180,8 @@ impl Reorder {
             if !is_due(entry.time) {
                 break;
             }
-            let (tuple, input, anchor) = first.kept.take(entry.row as usize);
-            take(Arrival { tuple, input, time: entry.time, anchor }, out);
+            let (tuple, input, mut anchor) = first.kept.take(entry.row as usize);
+            take(Arrival { tuple, input, time: entry.time, anchor: &mut anchor }, out);
             if first.next + 1 < first.entries.len() {
                 first.next += 1;
                 continue;

@@ -48,10 +48,20 @@ impl<'a> Key<'a> {
     /// The key that is the one field at `position`, or null past the last field.
     #[inline(always)]
     pub fn at(tuple: Tuple<'a>, position: usize) -> Self {
-        match tuple.stored_cell(position) {
-            Some(cell) if cell.is_canonical() => Self(Form::Short(cell)),
-            _ => tuple.value(position).into(),
-        }
+        Self::short_at(tuple, position).unwrap_or_else(|| tuple.value(position).into())
+    }
+
+    /// The same, if it is an int or short text. This is the least code to inline.
+    #[inline(always)]
+    pub fn short_at(tuple: Tuple<'a>, position: usize) -> Option<Self> {
+        tuple.plain_cell(position).map(|cell| Self(Form::Short(cell)))
+    }
+
+    /// A number, a time, or text of up to 15 bytes, as two words that only equal keys share. The
+    /// top byte of the second is never all ones.
+    #[inline(always)]
+    pub fn bits(self) -> Option<[u64; 2]> {
+        if let Form::Short(cell) = self.0 { Some(cell.words()) } else { None }
     }
 
     /// Calls `with` on the key as a value. Only a key of several fields allocates for that.

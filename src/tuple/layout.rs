@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::{Carried, Kind, Packed, Schema, SegmentId, TaskId};
+use super::{Carried, FieldSpec, Kind, Packed, Schema, SegmentId, TaskId};
 
 /// The field types of a Rust tuple, known at compile time, in five bits each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,13 +75,15 @@ impl Shape {
 pub(super) struct Column {
     /// The kind of an untagged word, [`Self::TAGGED`] for a cell, or [`Self::ABSENT`].
     pub(super) form: Kind,
+    /// The type that the stream declares.
+    declared: Option<Kind>,
     pub(super) offset: u32,
 }
 
 impl Column {
     pub(super) const TAGGED: Kind = Kind::Object;
     pub(super) const ABSENT: Kind = Kind::Null;
-    const NONE: Self = Self { form: Self::ABSENT, offset: 0 };
+    const NONE: Self = Self { form: Self::ABSENT, declared: None, offset: 0 };
 }
 
 /// The columns that are found without following a pointer.
@@ -109,12 +111,12 @@ impl Layout {
         carried: Carried,
     ) -> Arc<Self> {
         let mut width = 0;
-        let place = |form| {
+        let place = |(form, field): (Kind, &FieldSpec)| {
             let offset = width as u32;
             width += if form == Column::TAGGED { 2 } else { 1 };
-            Column { form, offset }
+            Column { form, declared: field.kind, offset }
         };
-        let columns: Box<[Column]> = forms.map(place).collect();
+        let columns: Box<[Column]> = forms.zip(schema.fields()).map(place).collect();
         Arc::new_cyclic(|this| Self {
             near: std::array::from_fn(|index| columns.get(index).copied().unwrap_or(Column::NONE)),
             columns,
@@ -170,14 +172,15 @@ impl Layout {
     }
 
     /// Whether `row` has this layout's arity, forms and declared types.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fits(&self, row: Packed<'_>) -> bool {
-        let mut fields = self.columns.iter().zip(self.schema.fields()).zip(row.cells);
-        row.len() == self.columns.len()
-            && fields.all(|((column, field), cell)| match column.form {
-                Column::TAGGED => field.kind.is_none_or(|kind| cell.may_be(kind, row.heap)),
-                form => cell.is_narrow(form),
-            })
+        let fits = |index: usize| match (self.columns[index], &row.cells[index]) {
+            (Column { form: Column::TAGGED, declared, .. }, cell) => {
+                declared.is_none_or(|kind| cell.may_be(kind, row.heap))
+            }
+            (column, cell) => cell.is_narrow(column.form),
+        };
+        row.len() == self.columns.len() && (0..row.len()).all(fits)
     }
 
     /// Whether every row of `shape` can be written without looking at this layout or at its types.
@@ -193,12 +196,12 @@ impl Layout {
 
     /// Whether every row of `source` fits this layout and its types as it is stored.
     pub(crate) fn accepts_rows_of(&self, source: &Self) -> bool {
-        let mut fields = self.schema.fields().iter().zip(source.schema.fields()).zip(&self.columns);
-        self.columns == source.columns
-            && fields.all(|((ours, theirs), column)| {
-                ours.kind.is_none()
-                    || ours.kind == theirs.kind
-                    || column.form != Column::TAGGED && ours.kind == Some(column.form)
+        self.columns.len() == source.columns.len()
+            && self.columns.iter().zip(&source.columns).all(|(ours, theirs)| {
+                let is_of_our_type = ours.declared.is_none()
+                    || ours.declared == theirs.declared
+                    || ours.form != Column::TAGGED && ours.declared == Some(ours.form);
+                ours.form == theirs.form && is_of_our_type
             })
     }
 

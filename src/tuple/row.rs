@@ -162,7 +162,7 @@ macro_rules! dynamic_rows {
         impl<$($generics)*> Row for $row {
             type Cells = [Cell; 0];
 
-            #[inline]
+            #[inline(always)]
             fn pack(self, $staging: &mut Staging) -> [Cell; 0] {
                 let $this = self;
                 $pack;
@@ -210,7 +210,7 @@ impl Row for Tuple<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push_all(values: impl IntoIterator<Item: IntoValue>, staging: &mut Staging) {
     for value in values {
         let cell = value.into_cell(staging);

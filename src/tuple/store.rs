@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::prefetch::{prefetch_for_read, prefetch_for_write};
 use super::{Heap, Layout, Tuple};
 
 /// Tuples kept after `execute` has returned, packed as they are in a batch. Each has a label, such
@@ -28,7 +29,7 @@ impl TupleStore {
     ///
     /// # Panics
     /// If the store holds 32 GiB.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, tuple: Tuple<'_>, label: usize) {
         let layout = tuple.layout();
         if !self.sorts.get(self.last_sort).is_some_and(|sort| is_sort(sort, layout, label)) {
@@ -36,8 +37,18 @@ impl TupleStore {
         }
         let start = self.words.len();
         let offset = start.try_into().expect("a tuple store holds less than 32 GiB");
+        // Many stores are filled at once, which is more streams than the processor follows.
+        prefetch_for_write(self.words.as_ptr().wrapping_add(start + 32));
+        prefetch_for_write(self.rows.as_ptr().wrapping_add(self.rows.len() + 16));
         self.rows.push(Place { offset, sort: self.last_sort as u32 });
-        self.words.extend_from_slice(tuple.words());
+        // The usual lengths are copied without a call.
+        match *tuple.words() {
+            [a, b] => self.words.extend([a, b]),
+            [a, b, c] => self.words.extend([a, b, c]),
+            [a, b, c, d] => self.words.extend([a, b, c, d]),
+            [a, b, c, d, e] => self.words.extend([a, b, c, d, e]),
+            ref words => self.words.extend_from_slice(words),
+        }
         tuple.move_payloads(&mut self.words[start..], &mut self.heap);
     }
 
@@ -58,10 +69,9 @@ impl TupleStore {
     pub fn get(&self, index: usize) -> (Tuple<'_>, usize) {
         let place = self.rows[index];
         let (layout, label) = &self.sorts[place.sort as usize];
-        (
-            Tuple::new(&self.words[place.offset as usize..][..layout.stride], layout, &self.heap),
-            *label,
-        )
+        let row = &self.words[place.offset as usize..][..layout.stride];
+        prefetch_for_read(row.as_ptr());
+        (Tuple::new(row, layout, &self.heap), *label)
     }
 
     /// Every tuple and its label, in the order in which they were added.

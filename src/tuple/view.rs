@@ -142,14 +142,17 @@ impl<'a> Tuple<'a> {
     }
 
     /// Makes `copy`, which holds this tuple's words, refer to `heap`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn move_payloads(self, copy: &mut [u64], heap: &mut Heap) {
         if self.layout.width > self.layout.columns.len() {
-            for column in self.layout.columns.iter().filter(|column| column.form == Column::TAGGED)
-            {
-                let cell = heap.adopt(*self.cell(*column), self.heap);
-                copy[column.offset as usize..][..2].copy_from_slice(&cell.words());
-            }
+            self.spill().move_cells(copy, heap);
+        }
+    }
+
+    fn move_cells(self, copy: &mut [u64], heap: &mut Heap) {
+        for column in self.layout.columns.iter().filter(|column| column.form == Column::TAGGED) {
+            let cell = heap.adopt(*self.cell(*column), self.heap);
+            copy[column.offset as usize..][..2].copy_from_slice(&cell.words());
         }
     }
 
@@ -232,6 +235,23 @@ impl<'a> Tuple<'a> {
             Column::TAGGED => *self.cell(column),
             kind => Cell::narrow(kind, self.word(column)),
         })
+    }
+
+    /// The field at `index`, if it is an int or any cell whose equal values have equal bits.
+    #[inline(always)]
+    pub(super) fn plain_cell(self, index: usize) -> Option<Cell> {
+        let column = self.layout.column(index);
+        match column.form {
+            Kind::Int => Some(Cell::narrow(Kind::Int, self.word(column))),
+            Column::TAGGED => Some(*self.cell(column)).filter(|cell| cell.is_canonical()),
+            _ => None,
+        }
+    }
+
+    /// A copy to hand to a call that is not inlined, so that the original can stay in registers.
+    #[inline(always)]
+    pub(crate) fn spill(self) -> Self {
+        Self { row: self.row, layout: self.layout, heap: self.heap }
     }
 
     /// The cell with which to emit the field at `index` again.

@@ -19,7 +19,7 @@ fn one_late_tuple_is_reported_once_and_acked() {
 
     let late = set_aside(&mut test, "late");
     assert_eq!(late.len(), 1);
-    assert_says(&late[0].0, "is more than the lag of 0ns before 1970-01-01T00:00:00.025Z");
+    assert_says(&late[0].0, "is before 1970-01-01T00:00:00.025Z by more than the lag");
     assert_eq!(late[0].1, map([("time", 7.into()), ("value", 2.into())]));
     assert_eq!(acked(&mut test), [0, 1, 2]);
     assert_eq!((total.late, total.replayed), (1, 0));

@@ -189,10 +189,16 @@ impl Shape {
                 frames.collect()
             }
             Self::TimeByCount { length, slide } => by_count(slide)
-                .map(|(_, seen, time)| {
+                .flat_map(|(wanted, seen, time)| {
                     let end = seen[seen.len() - 1].time;
-                    let start = end - length * MS;
-                    frame(Some(start), end, time, those(seen, &|event| event.time > start))
+                    let (start, expiry) = (end - length * MS, end + length * MS);
+                    let empties = wanted == seen.len()
+                        && events.get(wanted).is_none_or(|next| next.time >= expiry);
+                    let full =
+                        frame(Some(start), end, time, those(seen, &|event| event.time > start));
+                    [full]
+                        .into_iter()
+                        .chain(empties.then(|| frame(Some(end), expiry, expiry, Vec::new())))
                 })
                 .collect(),
         }

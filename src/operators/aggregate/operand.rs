@@ -47,26 +47,33 @@ impl From<&str> for Operand {
     }
 }
 
-/// A value that an operand has read.
+/// A value that an operand has read. The usual numbers are apart, so that they stay in registers.
 pub(super) enum Read<'a> {
-    Lent(ValueRef<'a>),
-    Made(Value),
+    Int(i64),
+    Float(f64),
+    Field(Tuple<'a>, usize),
+    Lent(&'a Value),
+    Made(Box<Value>),
 }
 
 impl Read<'_> {
     #[inline(always)]
     pub(super) fn as_ref(&self) -> ValueRef<'_> {
         match self {
-            Self::Lent(value) => *value,
-            Self::Made(value) => value.as_ref(),
+            Self::Int(value) => ValueRef::Int(*value),
+            Self::Float(value) => ValueRef::Float(*value),
+            Self::Field(tuple, position) => tuple.value(*position),
+            Self::Lent(value) => Value::as_ref(value),
+            Self::Made(value) => Value::as_ref(value),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn into_value(self) -> Value {
         match self {
-            Self::Lent(value) => value.into(),
-            Self::Made(value) => value,
+            Self::Lent(value) => value.clone(),
+            Self::Made(value) => *value,
+            other => other.as_ref().into(),
         }
     }
 }
@@ -108,11 +115,23 @@ impl Operand {
     /// `None` for null.
     #[inline(always)]
     pub(super) fn read<'a>(&self, tuple: Tuple<'a>) -> Result<Option<Read<'a>>> {
-        let read = match &self.0 {
-            Source::Field(field) => Read::Lent(tuple.value(field.position(tuple.schema())?)),
-            Source::Computed { compute, .. } => Read::Made(compute.borrow_mut()(tuple)?),
-        };
-        Ok(Some(read).filter(|read| !matches!(read.as_ref(), ValueRef::Null)))
+        Ok(match &self.0 {
+            Source::Field(field) => {
+                let position = field.position(tuple.schema())?;
+                match tuple.value(position) {
+                    ValueRef::Null => None,
+                    ValueRef::Int(value) => Some(Read::Int(value)),
+                    ValueRef::Float(value) => Some(Read::Float(value)),
+                    _ => Some(Read::Field(tuple, position)),
+                }
+            }
+            Source::Computed { compute, .. } => match compute.borrow_mut()(tuple.spill())? {
+                Value::Null => None,
+                Value::Int(value) => Some(Read::Int(value)),
+                Value::Float(value) => Some(Read::Float(value)),
+                value => Some(Read::Made(Box::new(value))),
+            },
+        })
     }
 
     #[inline(always)]
@@ -136,7 +155,7 @@ impl Operand {
                 self.convert(tuple.value(field.position(tuple.schema())?), wanted)
             }
             Source::Computed { compute, .. } => {
-                self.convert(compute.borrow_mut()(tuple)?.as_ref(), wanted)
+                self.convert(compute.borrow_mut()(tuple.spill())?.as_ref(), wanted)
             }
         }
     }

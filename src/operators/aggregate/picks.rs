@@ -38,13 +38,26 @@ pub fn top(n: usize, value: impl Into<Operand>, score: impl Into<Operand>) -> im
 
 /// A total order in which numbers go by size. Only values that cannot be told apart are equal, so
 /// which of two is kept never depends on their order of arrival.
-#[inline(always)]
 fn compare(first: ValueRef<'_>, second: ValueRef<'_>) -> Ordering {
     match (first, second) {
         (ValueRef::Int(first), ValueRef::Int(second)) => first.cmp(&second),
         (ValueRef::Float(first), ValueRef::Float(second)) if first < second => Ordering::Less,
         (ValueRef::Float(first), ValueRef::Float(second)) if first > second => Ordering::Greater,
         _ => compare_any(first, second),
+    }
+}
+
+/// The same, for each tuple. Equal numbers, which are common, are settled here.
+#[inline(always)]
+fn compare_read(read: &Read<'_>, kept: &Value) -> Ordering {
+    match (read, kept) {
+        (Read::Int(read), Value::Int(kept)) => read.cmp(kept),
+        (Read::Float(read), Value::Float(kept))
+            if !read.is_nan() && !kept.is_nan() && *read != 0.0 =>
+        {
+            read.total_cmp(kept)
+        }
+        _ => compare(read.as_ref(), kept.as_ref()),
     }
 }
 
@@ -99,16 +112,14 @@ impl Aggregate for Extreme {
     #[inline(always)]
     fn add(&self, best: &mut Option<Value>, input: Self::Input<'_>) {
         if let Some(value) = input
-            && best
-                .as_ref()
-                .is_none_or(|best| compare(value.as_ref(), best.as_ref()) == self.wanted)
+            && best.as_ref().is_none_or(|best| compare_read(&value, best) == self.wanted)
         {
             *best = Some(value.into_value());
         }
     }
 
     fn merge(&self, best: &mut Option<Value>, other: &Option<Value>) {
-        self.add(best, other.clone().map(Read::Made));
+        self.add(best, other.as_ref().map(Read::Lent));
     }
 
     fn result(&self, best: &Option<Value>) -> Result<Value> {
@@ -150,7 +161,7 @@ impl Aggregate for End {
     }
 
     fn merge(&self, best: &mut Self::State, other: &Self::State) {
-        self.add(best, other.clone().map(|(place, value)| (place, Read::Made(value))));
+        self.add(best, other.as_ref().map(|(place, value)| (*place, Read::Lent(value))));
     }
 
     fn result(&self, best: &Self::State) -> Result<Value> {
@@ -214,8 +225,8 @@ impl Aggregate for Top {
     }
 
     fn merge(&self, state: &mut Self::State, other: &Self::State) {
-        for [value, score] in other.0.iter().cloned() {
-            self.add(state, Some((Read::Made(value), Read::Made(score))));
+        for [value, score] in &other.0 {
+            self.add(state, Some((Read::Lent(value), Read::Lent(score))));
         }
     }
 

@@ -129,13 +129,15 @@ impl Looker {
             }));
         });
         if !(self.drops_unmatched && matched.iter().any(Option::is_none)) {
-            let emit = match &anchor {
+            let emit = match &*anchor {
                 Some(anchor) => out.anchored([anchor]),
                 None => out.at(time).origin(tuple.origin()),
             };
             emit.emit(self.selection.row(&matched, [None; 2]));
         }
-        anchor.into_iter().for_each(|anchor| anchor.ack(out));
+        if let Some(anchor) = anchor.take() {
+            anchor.ack(out);
+        }
     }
 
     /// Once in each tolerance, so that a key is visited only a few times for each tuple of it.

@@ -1,13 +1,12 @@
 use anyhow::{Context as _, Result, ensure};
 
+use super::joiner::Joiner;
 use super::matching::{MOST_SIDES, Matcher, Step};
-use super::selection::{Scope, Selection};
-use super::sources::{Inputs, Sides};
+use super::selection::Scope;
+use super::sources::Sides;
 use super::{JoinKind, JoinSource};
-use crate::operators::kept::Kept;
 use crate::operators::keys::Keys;
-use crate::operators::reorder::Arrival;
-use crate::operators::window::{Contents, Firing, Slab, Slot, Window, Windower, follow_time};
+use crate::operators::window::{Window, Windower, follow_time};
 use crate::{Bolt, Context, DEFAULT_STREAM, Declaration, Emitter, Schema, State, States, Tuple};
 
 /// Joins the tuples of each window on a key, as Storm's bolt of that name does.
@@ -134,13 +133,20 @@ impl JoinBolt {
                 .find(prior)
                 .with_context(|| format!("`{name}` cannot be joined to `{prior}`"))?;
             ensure!(place < side, "`{name}` is joined to `{prior}`, which does not come before it");
-            matcher.steps.push(Step { kind: *kind, prior: place });
+            matcher.steps.push(Step::new(*kind, place));
         }
         let scope =
             Scope { sides: &self.sides, inputs, side_of: &resolved.side_of, has_window: true };
         let selection = scope.select(self.select.as_deref())?;
         let stream = Some(self.stream.clone()).filter(|stream| stream != DEFAULT_STREAM);
-        Ok(Joiner { inputs: resolved, matcher, selection, stream, panes: State::default() })
+        Ok(Joiner {
+            inputs: resolved,
+            matcher,
+            selection,
+            stream,
+            is_split: self.windower.window.is_fixed(),
+            panes: State::default(),
+        })
     }
 }
 
@@ -179,58 +185,5 @@ impl Bolt for JoinBolt {
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
         self.windower.state(states.add("tuples", &mut self.tuples.panes));
-    }
-}
-
-#[derive(Clone, Default)]
-struct Joiner {
-    inputs: Inputs,
-    matcher: Matcher,
-    selection: Selection,
-    stream: Option<String>,
-    panes: State<Slab<Kept>>,
-}
-
-impl Contents for Joiner {
-    const HOLDS_TUPLES: bool = true;
-
-    fn open(&mut self) -> Slot {
-        self.panes.open()
-    }
-
-    #[inline(always)]
-    fn add(
-        &mut self,
-        slot: Slot,
-        Arrival { tuple, input, anchor, .. }: Arrival<'_>,
-    ) -> Result<u64> {
-        self.panes[slot].push(tuple, input, anchor);
-        Ok(1)
-    }
-
-    fn absorb(&mut self, into: Slot, from: Slot) {
-        let [into, from] = self.panes.pair(into, from);
-        into.absorb(from);
-    }
-
-    fn close(&mut self, slot: Slot, out: &mut Emitter) {
-        self.panes.close(slot).release(out);
-    }
-
-    fn fire(&mut self, firing: &Firing<'_>, out: &mut Emitter) {
-        let panes: smallvec::SmallVec<[_; 4]> =
-            firing.all().map(|slot| &self.panes[slot]).collect();
-        let (time, bounds) = (firing.bounds.time, [firing.bounds.start, Some(firing.bounds.end)]);
-        out.on_behalf_of([], time, |out| {
-            self.matcher.join(&panes, &self.inputs, |matched, anchors| {
-                let row = self.selection.row(matched, bounds);
-                match (&self.stream, anchors) {
-                    (None, []) => out.emit(row),
-                    (stream, _) => out.on_behalf_of(anchors.iter().copied(), time, |out| {
-                        out.stream(stream.as_deref().unwrap_or(DEFAULT_STREAM)).emit(row)
-                    }),
-                }
-            });
-        });
     }
 }

@@ -135,7 +135,7 @@ impl Pairer {
             until,
             previous,
             has_matched,
-            anchor,
+            anchor: anchor.take(),
         });
     }
 

@@ -4,6 +4,7 @@
 mod as_of;
 mod hash;
 mod interval;
+mod joiner;
 mod matching;
 mod selection;
 mod sources;

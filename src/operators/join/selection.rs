@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use smallvec::SmallVec;
 
 use super::sources::Sides;
-use crate::tuple::{FieldPath, FieldSpec, Passed, Values, suggestion};
+use crate::tuple::{FieldPath, FieldSpec, Values, suggestion};
 use crate::{Kind, Row, Schema, Timestamp, Tuple, ValueRef};
 
 const BOUNDS: [&str; 2] = ["window_start", "window_end"];
@@ -14,12 +14,36 @@ pub(super) type Matched<'a> = [Option<(Tuple<'a>, usize)>];
 
 #[derive(Clone)]
 enum Column {
+    /// A whole field of one side, which all its inputs have at one position.
+    Plain {
+        side: usize,
+        position: usize,
+    },
     /// The sides that may have it, in order, and where it is in each input.
     Field {
         sides: SmallVec<[usize; 2]>,
         paths: Vec<Option<FieldPath>>,
     },
     Bound(usize),
+}
+
+impl Column {
+    fn new(sides: SmallVec<[usize; 2]>, paths: Vec<Option<FieldPath>>, side_of: &[usize]) -> Self {
+        let side = sides[0];
+        let mut positions = paths
+            .iter()
+            .zip(side_of)
+            .filter(|(_, of)| **of == side)
+            .map(|(path, _)| path.as_ref()?.whole_field());
+        match positions.next().flatten() {
+            Some(position)
+                if sides.len() == 1 && positions.all(|other| other == Some(position)) =>
+            {
+                Self::Plain { side, position }
+            }
+            _ => Self::Field { sides, paths },
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -112,7 +136,7 @@ impl Scope<'_> {
             .filter(|_| self.has_window && side.is_none());
         let (column, kind) = match (kinds.first(), bound) {
             (Some(&kind), _) => (
-                Column::Field { sides, paths },
+                Column::new(sides, paths, self.side_of),
                 kind.filter(|_| kinds.iter().all(|&other| other == kind)),
             ),
             (None, Some(bound)) => (Column::Bound(bound), Some(Kind::Timestamp)),
@@ -147,7 +171,11 @@ impl Selection {
         Values(self.columns.iter().map(
             #[inline(always)]
             move |column| match column {
-                Column::Field { sides, paths } => pick(sides, paths, matched),
+                Column::Plain { side, position } => match matched[*side] {
+                    Some((tuple, _)) => tuple.pass(*position),
+                    None => ValueRef::Null.into(),
+                },
+                Column::Field { sides, paths } => pick(sides, paths, matched).into(),
                 Column::Bound(bound) => {
                     bounds[*bound].map_or(ValueRef::Null, ValueRef::Timestamp).into()
                 }
@@ -157,18 +185,8 @@ impl Selection {
 }
 
 /// The first value that is not null.
-#[inline(always)]
-fn pick<'a>(sides: &[usize], paths: &[Option<FieldPath>], matched: &Matched<'a>) -> Passed<'a> {
-    for (place, &side) in sides.iter().enumerate() {
-        let Some((tuple, input)) = matched[side] else { continue };
-        let Some(path) = &paths[input] else { continue };
-        match path.whole_field() {
-            Some(position) if place + 1 == sides.len() => return tuple.pass(position),
-            _ => match path.value(tuple) {
-                ValueRef::Null => {}
-                value => return value.into(),
-            },
-        }
-    }
-    ValueRef::Null.into()
+fn pick<'a>(sides: &[usize], paths: &[Option<FieldPath>], matched: &Matched<'a>) -> ValueRef<'a> {
+    let value = |(tuple, input): (Tuple<'a>, usize)| Some(paths[input].as_ref()?.value(tuple));
+    let mut values = sides.iter().filter_map(|&side| value(matched[side]?));
+    values.find(|value| !matches!(value, ValueRef::Null)).unwrap_or(ValueRef::Null)
 }

@@ -37,9 +37,9 @@ impl JoinSource {
     }
 }
 
-impl From<&str> for JoinSource {
-    fn from(component: &str) -> Self {
-        Self::Component(component.to_owned())
+impl<Name: AsRef<str>> From<Name> for JoinSource {
+    fn from(component: Name) -> Self {
+        Self::Component(component.as_ref().to_owned())
     }
 }
 

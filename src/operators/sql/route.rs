@@ -80,7 +80,7 @@ impl Bolt for Route {
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
         self.conditions = self.compile(&shared_fields(context.inputs())?)?;
-        self.rest_is_read = is_read(context, DEFAULT_STREAM);
+        self.rest_is_read = context.is_read(DEFAULT_STREAM);
         Ok(())
     }
 
@@ -105,10 +105,4 @@ impl Bolt for Route {
         }
         Ok(())
     }
-}
-
-/// Whether any component reads this one's `stream`.
-fn is_read(context: &Context, stream: &str) -> bool {
-    let mut inputs = context.directory.components.iter().flat_map(|entry| &entry.inputs);
-    inputs.any(|input| input.component() == context.component() && input.stream() == stream)
 }

@@ -1,5 +1,7 @@
 //! Windows whose length or slide is a count. Tuples must come in order.
 
+use std::collections::VecDeque;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -43,8 +45,8 @@ pub(super) struct Counted {
     /// For a slide by time: the keys with new tuples, and the end of their next window.
     waiting: Vec<Value>,
     next_end: i128,
-    /// For a length of time: when keys whose tuples were all too old were last forgotten.
-    swept: Option<i128>,
+    /// For a length of time: when the last tuple of each firing expires, and its key, in order.
+    expiries: VecDeque<(i128, Value)>,
 }
 
 impl Counted {
@@ -58,9 +60,7 @@ impl Counted {
         out: &mut Emitter,
     ) -> Result<()> {
         let time = arrival.time.as_nanos();
-        if let Rule::CountByTime { .. } = rule {
-            self.advance(i128::from(time - timing.shift), rule, timing, contents, out);
-        }
+        self.advance(i128::from(time - timing.shift), rule, timing, contents, out);
         let run = self.runs.entry_with(key, || Run {
             slider: Slider::new(contents),
             filling: None,
@@ -90,6 +90,9 @@ impl Counted {
         };
         (run.seen, run.unfired, run.newest) = (run.seen + 1, run.unfired + 1, time);
         if run.unfired == slide {
+            if let Rule::TimeByCount { length, .. } = rule {
+                self.expiries.push_back((i128::from(time) + i128::from(length), key.to_value()));
+            }
             let time = timing.is_event_time.then_some(Timestamp::from_nanos(time));
             key.with_value(|key| run.fire(rule, key, time, contents, out));
             if matches!(rule, Rule::CountByCount(grid) if grid.is_disjoint()) && !C::SEES_EXPIRED {
@@ -100,13 +103,10 @@ impl Counted {
         Ok(())
     }
 
-    pub(super) fn due(&self, rule: Rule) -> Option<i128> {
-        match rule {
-            Rule::CountByTime { .. } => (!self.waiting.is_empty()).then_some(self.next_end),
-            Rule::TimeByCount { length, .. } => (!self.runs.is_empty())
-                .then(|| self.swept.map_or(i128::MIN, |swept| swept + i128::from(length))),
-            Rule::CountByCount(_) => None,
-        }
+    #[inline]
+    pub(super) fn due(&self) -> Option<i128> {
+        let expiry = self.expiries.front().map(|expiry| expiry.0);
+        expiry.or((!self.waiting.is_empty()).then_some(self.next_end))
     }
 
     /// Does what is due by `time`, before which every tuple has been added.
@@ -118,7 +118,7 @@ impl Counted {
         contents: &mut C,
         out: &mut Emitter,
     ) {
-        if self.due(rule).is_none_or(|due| due > time) {
+        if self.due().is_none_or(|due| due > time) {
             return;
         }
         for key in self.waiting.drain(..) {
@@ -126,18 +126,18 @@ impl Counted {
             run.slider.fire(timing.bounds(None, self.next_end), key.as_ref(), contents, out);
             run.unfired = 0;
         }
-        if let Rule::TimeByCount { length, .. } = rule {
-            self.swept = Some(time);
-            self.runs.retain(|_, run| {
-                let is_spent = !C::SEES_EXPIRED
-                    && run.unfired == 0
-                    && i128::from(run.newest) + i128::from(length) <= time;
-                if is_spent {
-                    run.slider.close(contents, out);
-                }
-                !is_spent
-            });
-            self.runs.trim();
+        let Rule::TimeByCount { length, .. } = rule else { return };
+        while let Some((end, key)) = self.expiries.pop_front_if(|expiry| expiry.0 <= time) {
+            let start = end - i128::from(length);
+            let is_spent = |run: &&mut Run| run.unfired == 0 && i128::from(run.newest) == start;
+            if let Some(run) = self.runs.get_mut((&key).into()).filter(is_spent) {
+                // Its window includes its end, as any that slides by a count does.
+                let bounds = Timing { shift: 1, ..timing }.bounds(Some(start), end);
+                run.slider.evict(start + 1, contents, out);
+                run.slider.fire(bounds, key.as_ref(), contents, out);
+                run.slider.close(contents, out);
+                self.runs.remove((&key).into());
+            }
         }
     }
 
@@ -181,7 +181,7 @@ impl Run {
         match &mut self.filling {
             Some((_, group)) => group.rows += contents.add(group.slot, arrival)?,
             None if grid.length < grid.slide && self.unfired < cut => {
-                arrival.anchor.into_iter().for_each(|anchor| anchor.ack(out))
+                arrival.anchor.take().into_iter().for_each(|anchor| anchor.ack(out))
             }
             None => self.filling = Some((self.seen as i64, Group::of(arrival, contents, out)?)),
         }

@@ -126,7 +126,8 @@ impl Window {
         Self { offset, ..self }
     }
 
-    /// Storm's edge rule: a window has the tuples at its end, and not those at its start.
+    /// Storm's edge rule: a window has the tuples at its end, and not those at its start. It
+    /// is for windows that slide by a duration.
     pub fn includes_end(self) -> Self {
         Self { includes_end: true, ..self }
     }

@@ -11,7 +11,7 @@ use super::grid::{Grid, narrow};
 use super::slider::Slider;
 use super::windower::Timing;
 use crate::operators::reorder::Arrival;
-use crate::{Emitter, Key, KeyMap, Timestamp};
+use crate::{Emitter, Key, KeyMap, Timestamp, ValueRef};
 
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
@@ -20,11 +20,39 @@ pub(super) struct Rule {
     pub(super) fires_panes: bool,
 }
 
+/// Beyond this many, a pane's groups do not fit in the cache.
+const MANY_GROUPS: usize = 16_384;
+
+/// One pane's groups.
+#[derive(Default, Serialize, Deserialize)]
+struct Groups {
+    by_key: KeyMap<Group>,
+    /// That of a window with no key.
+    only: Option<Group>,
+}
+
+impl Groups {
+    fn drain(&mut self, mut take: impl FnMut(ValueRef<'_>, Group)) {
+        let groups = self.by_key.iter().map(|(key, &group)| (key, group));
+        let groups = groups.chain(self.only.take().map(|group| (ValueRef::Null, group)));
+        if self.by_key.len() < MANY_GROUPS {
+            groups.for_each(|(key, group)| take(key, group));
+        } else {
+            // Their contents are then read, and the slots used again, in the order of memory.
+            let mut groups: Vec<_> = groups.collect();
+            groups.sort_unstable_by_key(|(_, group)| group.slot);
+            groups.into_iter().for_each(|(key, group)| take(key, group));
+        }
+        self.by_key.trim();
+        self.by_key.clear();
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Panes {
     /// By start. Only panes with tuples exist, so a gap in time costs nothing.
     open: BTreeMap<i64, Slot>,
-    groups: Slab<KeyMap<Group>>,
+    groups: Slab<Groups>,
     /// The pane of the last tuple.
     #[serde(skip)]
     last: (Range<i64>, Slot),
@@ -43,8 +71,11 @@ impl Panes {
 
     /// Makes the pane of `time` the last one, and says whether any window covers it. If one of
     /// them has fired, the error is its end.
-    #[inline(never)]
+    #[inline]
     pub(super) fn find_pane(&mut self, time: i64, grid: Grid) -> Result<bool, Timestamp> {
+        if self.is_in_last_pane(time) {
+            return Ok(true);
+        }
         let (pane, is_covered) = grid.pane(time.into());
         if !is_covered {
             return Ok(false);
@@ -61,11 +92,15 @@ impl Panes {
     #[inline(always)]
     pub(super) fn add(
         &mut self,
-        key: Key<'_>,
+        key: Option<Key<'_>>,
         arrival: Arrival<'_>,
         contents: &mut impl Contents,
     ) -> Result<()> {
-        let group = self.groups[self.last.1].entry_with(key, || Group::open(contents));
+        let groups = &mut self.groups[self.last.1];
+        let group = match key {
+            Some(key) => groups.by_key.entry_with(key, || Group::open(contents)),
+            None => groups.only.get_or_insert_with(|| Group::open(contents)),
+        };
         group.rows += contents.add(group.slot, arrival)?;
         Ok(())
     }
@@ -106,7 +141,7 @@ impl Panes {
                 } else {
                     bounds
                 };
-                for (key, &group) in groups.iter() {
+                groups.drain(|key, group| {
                     if needs_no_sliders || group.rows == 0 {
                         group.fire(bounds, key, contents, out);
                     } else {
@@ -114,9 +149,7 @@ impl Panes {
                             .entry_with(key.into(), || Slider::new(contents))
                             .push(start, group, contents);
                     }
-                }
-                groups.trim();
-                groups.clear();
+                });
             }
             self.sliders.retain(|key, slider| {
                 slider.evict(end - grid.length, contents, out);

@@ -9,7 +9,7 @@ use crate::operators::aggregate::{Column, Place, add_to_all};
 use crate::operators::keys::parts;
 use crate::operators::reorder::Arrival;
 use crate::tuple::{FieldSpec, Values};
-use crate::{Emitter, State, States, Value, ValueRef};
+use crate::{Emitter, State, States, Timestamp, Tuple, Value, ValueRef};
 
 /// Which half of a pre-aggregated window this is, if either.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,11 +73,7 @@ impl Summaries {
     }
 
     #[inline(never)]
-    fn add_to_columns(
-        &mut self,
-        slot: Slot,
-        Arrival { tuple, time, .. }: Arrival<'_>,
-    ) -> Result<u64> {
+    fn add_to_columns(&mut self, slot: Slot, tuple: &Tuple<'_>, time: Timestamp) -> Result<u64> {
         if self.stage == Stage::Final {
             let encoded = tuple.get(self.key_parts + 1)?;
             self.columns
@@ -91,7 +87,7 @@ impl Summaries {
             *self.arrivals += 1;
             Place::in_arrival_order(*self.arrivals)
         };
-        add_to_all(&mut self.columns, slot, &tuple, place).map(|()| 1)
+        add_to_all(&mut self.columns, slot, tuple, place).map(|()| 1)
     }
 
     /// Appends the aggregates to the row. One that fails is null, and the first error is returned.
@@ -139,7 +135,7 @@ impl Contents for Summaries {
         if self.columns.is_empty() && self.stage != Stage::Final {
             Ok(1)
         } else {
-            self.add_to_columns(slot, arrival)
+            self.add_to_columns(slot, &arrival.tuple.spill(), arrival.time)
         }
     }
 

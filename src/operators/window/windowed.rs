@@ -156,7 +156,7 @@ impl<B: WindowedBolt> Contents for Tuples<B> {
     #[inline]
     fn add(&mut self, slot: Slot, arrival: Arrival<'_>) -> Result<u64> {
         self.is_tracked |= arrival.anchor.is_some();
-        self.panes[slot].kept.push(arrival.tuple, arrival.input, arrival.anchor);
+        self.panes[slot].kept.push(arrival.tuple, arrival.input, arrival.anchor.take());
         Ok(1)
     }
 

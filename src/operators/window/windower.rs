@@ -12,7 +12,7 @@ use super::panes::{self, Panes};
 use super::sessions::Sessions;
 use super::{Form, Span, Window};
 use crate::operators::keys::Keys;
-use crate::operators::reorder::{Arrival, Reorder, time_of};
+use crate::operators::reorder::{Arrival, Reorder, is_late, time_of};
 use crate::{Emitter, Schema, State, States, Timestamp, Tuple};
 
 /// Later than the end of any window.
@@ -127,33 +127,30 @@ impl Windower {
         contents: &mut C,
         out: &mut Emitter,
     ) -> Result<()> {
-        // The commonest case by far is kept apart, so that it alone is inlined.
-        match tuple.time() {
-            Some(time)
-                if self.timing.is_event_time
-                    && self.open.panes.is_in_last_pane(time.as_nanos() - self.timing.shift) =>
-            {
-                self.add_to_last_pane(tuple, time, contents, out)
+        // The commonest cases by far are kept apart, so that they alone are inlined.
+        if let Some(time) = tuple.time()
+            && self.timing.is_event_time
+            && self.open.panes.is_in_last_pane(time.as_nanos() - self.timing.shift)
+        {
+            if self.keys.is_empty() {
+                return arrive::<C>(
+                    tuple,
+                    time,
+                    out,
+                    #[inline(always)]
+                    |arrival, _| self.open.panes.add(None, arrival, contents),
+                );
+            } else if let Some(key) = self.keys.short(tuple, out.input()) {
+                return arrive::<C>(
+                    tuple,
+                    time,
+                    out,
+                    #[inline(always)]
+                    |arrival, _| self.open.panes.add(Some(key), arrival, contents),
+                );
             }
-            _ => self.add_slowly(tuple, contents, out),
         }
-    }
-
-    #[inline(always)]
-    fn add_to_last_pane<C: Contents>(
-        &mut self,
-        tuple: Tuple<'_>,
-        time: Timestamp,
-        contents: &mut C,
-        out: &mut Emitter,
-    ) -> Result<()> {
-        let (panes, input) = (&mut self.open.panes, out.input());
-        self.keys.with(
-            tuple,
-            input,
-            #[inline(always)]
-            |key| panes.add(key, arrival::<C>(tuple, time, out), contents),
-        )
+        self.add_slowly(tuple.spill(), contents, out)
     }
 
     #[inline(never)]
@@ -185,51 +182,40 @@ impl Windower {
         contents: &mut C,
         out: &mut Emitter,
     ) -> Result<()> {
-        let (open, timing, input) = (&mut *self.open, self.timing, out.input());
+        let (open, timing) = (&mut *self.open, self.timing);
         match self.rule {
             Rule::Panes(rule) => {
-                let point = time.as_nanos() - timing.shift;
-                match if open.panes.is_in_last_pane(point) {
-                    Ok(true)
-                } else {
-                    open.panes.find_pane(point, rule.grid)
-                } {
-                    Ok(true) => return self.add_to_last_pane(tuple, time, contents, out),
-                    Ok(false) => {}
-                    Err(end) => out.set_aside_late(
-                        format_args!("the window of {time} that ends at {end} has fired"),
-                        tuple,
-                    ),
+                match open.panes.find_pane(time.as_nanos() - timing.shift, rule.grid) {
+                    Ok(true) => {}
+                    Ok(false) => return Ok(()),
+                    Err(end) => {
+                        out.set_aside_late(
+                            format_args!("the window of {time} that ends at {end} has fired"),
+                            tuple,
+                        );
+                        return Ok(());
+                    }
                 }
             }
-            Rule::Sessions { gap } => match open.watermark.filter(|&watermark| time < watermark) {
-                Some(watermark) => out.set_aside_late(
-                    format_args!("{time} is before the watermark, {watermark}"),
-                    tuple,
-                ),
-                None => {
-                    return self.keys.with(tuple, input, |key| {
-                        open.sessions.add(key, arrival::<C>(tuple, time, out), gap, contents, out)
-                    });
-                }
-            },
+            Rule::Sessions { .. }
+                if is_late(tuple, time, open.watermark.unwrap_or(Timestamp::MIN), out) =>
+            {
+                return Ok(());
+            }
             Rule::Counted(_) if timing.is_event_time => {
                 return open.unordered.push(tuple, 0, C::HOLDS_TUPLES, out);
             }
-            Rule::Counted(rule) => {
-                return self.keys.with(tuple, input, |key| {
-                    open.counted.add(
-                        key,
-                        arrival::<C>(tuple, time, out),
-                        rule,
-                        timing,
-                        contents,
-                        out,
-                    )
-                });
-            }
+            Rule::Sessions { .. } | Rule::Counted(_) => {}
         }
-        Ok(())
+        arrive::<C>(tuple, time, out, |arrival, out| {
+            self.keys.with(tuple, arrival.input, |key| match self.rule {
+                Rule::Panes(_) => {
+                    open.panes.add((!self.keys.is_empty()).then_some(key), arrival, contents)
+                }
+                Rule::Sessions { gap } => open.sessions.add(key, arrival, gap, contents, out),
+                Rule::Counted(rule) => open.counted.add(key, arrival, rule, timing, contents, out),
+            })
+        })
     }
 
     /// Fires the windows that are complete at `time`, which is the watermark or the clock's.
@@ -280,7 +266,7 @@ impl Windower {
         let due = match self.rule {
             Rule::Panes(rule) => self.open.panes.due(rule.grid),
             Rule::Sessions { .. } => self.open.sessions.due(),
-            Rule::Counted(rule) => self.open.counted.due(rule),
+            Rule::Counted(_) => self.open.counted.due(),
         };
         self.open.alarm =
             due.map(|due| Timestamp::from_nanos(narrow(due + i128::from(self.timing.shift))));
@@ -296,14 +282,16 @@ impl Windower {
     }
 }
 
+/// Hands the tuple in hand to `take`, with an anchor if the contents hold tuples.
 #[inline(always)]
-fn arrival<'a, C: Contents>(tuple: Tuple<'a>, time: Timestamp, out: &mut Emitter) -> Arrival<'a> {
-    Arrival {
-        tuple,
-        input: out.input(),
-        time,
-        anchor: if C::HOLDS_TUPLES { out.hold_if_tracked() } else { None },
-    }
+fn arrive<C: Contents>(
+    tuple: Tuple<'_>,
+    time: Timestamp,
+    out: &mut Emitter,
+    take: impl FnOnce(Arrival<'_>, &mut Emitter) -> Result<()>,
+) -> Result<()> {
+    let anchor = &mut if C::HOLDS_TUPLES { out.hold_if_tracked() } else { None };
+    take(Arrival { tuple, input: out.input(), time, anchor }, out)
 }
 
 /// The hooks by which a bolt's `windower` learns the time, given the field with its contents.
