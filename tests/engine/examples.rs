@@ -89,3 +89,64 @@ fn call_rating_totals_exactly_and_names_records_that_it_cannot_price() {
     assert_eq!((code, &*bills(&out)), (1, "s 1 0.0150"));
     assert_mentions(error, &[":2", "no tariff covers +999", ":3", "bad seconds"]);
 }
+
+#[test]
+fn trade_quotes_compares_each_trade_with_the_quotes_strictly_before_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let files = [
+        (
+            "trades",
+            "5,100,1,P,0,0\n20,103,2,P,0,0\n20,999,9,P,0,1\n30,105,3,P,0,0\n60000,90,4,P,0,0\n",
+        ),
+        ("quotes", "1,100,1,0,0,P,1,0\n10,0,0,104,1,P,1,0\n20,0,0,110,1,P,1,0\n25,1,1,0,0,P,1,1\n"),
+    ];
+    let [trades, quotes] = files.map(|(name, rows)| {
+        let path = directory.path().join(name);
+        std::fs::write(&path, rows).unwrap();
+        path.to_str().unwrap().to_owned()
+    });
+    let expected = concat!(
+        r#"{"minute":0,"open":100,"high":105,"low":100,"close":105,"volume":6,"notional":621,"above":1,"at":1,"below":0}"#,
+        "\n",
+        r#"{"minute":1,"open":90,"high":90,"low":90,"close":90,"volume":4,"notional":360,"above":0,"at":0,"below":1}"#,
+        "\n",
+    );
+    for parallelism in ["1", "2", "4"] {
+        let run = example("trade_quotes", &["--parallelism", parallelism, &trades, &quotes], b"");
+        assert_eq!(run, (0, expected.to_owned(), String::new()));
+    }
+}
+
+#[test]
+fn trade_quotes_gives_a_thousand_symbols_the_same_bars_at_any_parallelism() {
+    let [one, four] = ["1", "4"]
+        .map(|tasks| example("trade_quotes", &["--symbols", "1000", "--parallelism", tasks], b""));
+    assert_eq!((one.0, one.1.lines().count()), (0, 5_000));
+    assert!(one == four);
+}
+
+#[test]
+fn join_streams_keeps_the_rows_that_match_nothing() {
+    let (code, table, _) = example("join_streams", &[], b"");
+    let rows: Vec<Vec<_>> =
+        table.lines().map(|row| row.split_whitespace().skip(1).collect()).collect();
+    let expected: [&[&str]; 6] = [
+        &["name", "city", "total", "store"],
+        &["99.0"],
+        &["ada", "London", "12.5", "north"],
+        &["ada", "London", "30.0", "north"],
+        &["emmy", "Erlangen", "south"],
+        &["ada", "Surrey", "8.0"],
+    ];
+    assert_eq!((code, rows), (0, expected.map(<[_]>::to_vec).to_vec()));
+}
+
+#[test]
+fn rolling_top_words_counts_a_word_in_three_windows() {
+    let args = ["--lines-per-second", "1", "/dev/stdin"];
+    let (code, lines, _) =
+        example("rolling_top_words", &args, b"Colour, colour\n\n\nviolet light\n");
+    let tops: Vec<_> = lines.lines().map(|line| line.split_once(r#""top":"#).unwrap().1).collect();
+    let both = r#"[["colour",2],["violet",1]]}"#;
+    assert_eq!((code, tops), (0, vec![r#"[["colour",2]]}"#, both, both, r#"[["violet",1]]}"#]));
+}

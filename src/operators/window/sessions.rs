@@ -1,7 +1,6 @@
 //! Session windows. Tuples may come in any order, and one may bridge two sessions.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -26,7 +25,21 @@ pub(super) struct Sessions {
     /// Each key's, in order.
     open: KeyMap<VecDeque<Session>>,
     /// A timer is not moved when its session grows, but set again when it goes off too soon.
-    timers: BinaryHeap<Reverse<(i64, Value)>>,
+    timers: Timers,
+}
+
+/// Keys by time. Most are set for later than any other, which a tree does faster than a heap.
+#[derive(Default, Serialize, Deserialize)]
+struct Timers {
+    keys: BTreeMap<(i64, u64), Value>,
+    count: u64,
+}
+
+impl Timers {
+    fn set(&mut self, time: i64, key: Value) {
+        self.count += 1;
+        self.keys.insert((time, self.count), key);
+    }
 }
 
 impl Sessions {
@@ -53,7 +66,7 @@ impl Sessions {
                     return Err(error);
                 }
             }
-            self.timers.push(Reverse((end, key.to_value())));
+            self.timers.set(end, key.to_value());
             return Ok(());
         };
         session.group.rows += contents.add(session.group.slot, arrival)?;
@@ -69,7 +82,7 @@ impl Sessions {
     }
 
     pub(super) fn due(&self) -> Option<i128> {
-        self.timers.peek().map(|timer| timer.0.0.into())
+        self.timers.keys.first_key_value().map(|(timer, _)| timer.0.into())
     }
 
     /// Fires the sessions that end at or before `time`.
@@ -81,7 +94,7 @@ impl Sessions {
         out: &mut Emitter,
     ) {
         while self.due().is_some_and(|due| due <= time) {
-            let Reverse((timer, key)) = self.timers.pop().expect("one is due");
+            let ((timer, _), key) = self.timers.keys.pop_first().expect("one is due");
             let Some(sessions) = self.open.get_mut((&key).into()) else { continue };
             let place = sessions.partition_point(|session| session.end < timer);
             // The timer of a session that was merged into another finds none.
@@ -91,7 +104,7 @@ impl Sessions {
             };
             if i128::from(session.end) > time {
                 session.timer = session.end;
-                self.timers.push(Reverse((session.end, key)));
+                self.timers.set(session.end, key);
                 continue;
             }
             let bounds = timing.bounds(Some(session.start.into()), session.end.into());
