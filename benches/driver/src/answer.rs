@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use workloads::{
-    Digest, Report, Workload, ad_windows, hop, keyed_sum, loaded_path, window_join, word_count,
+    Digest, Report, Workload, access_log, ad_windows, hop, keyed_sum, loaded_path, window_join,
+    word_count,
 };
 
 use crate::comparison::Side;
@@ -41,6 +42,9 @@ impl Answer {
             }
             Workload::WindowJoin => {
                 Self::Digest(Some(window_join::Input::new(side.scale).reference()))
+            }
+            Workload::Manifest | Workload::ManifestInRust => {
+                Self::Digest(Some(access_log::Input::new(side.scale).reference()))
             }
             Workload::Hop => Self::Digest(Some(hop::reference(side.scale))),
             Workload::LoadedPath => Self::Digest(Some(loaded_path::reference(side.scale))),

@@ -4,6 +4,7 @@ mod ad_windows;
 mod footprint;
 mod keyed_sum;
 mod latency;
+mod manifest;
 mod multilang;
 mod window_join;
 mod word_count;
@@ -25,6 +26,8 @@ fn main() -> Result<()> {
             WordCount { metered: false, ..WordCount::NARROW }.run(&args)
         }
         Workload::KeyedSum => keyed_sum::run(args.scale),
+        Workload::Manifest => manifest::run(manifest::from_file, args.scale),
+        Workload::ManifestInRust => manifest::run(manifest::in_rust, args.scale),
         Workload::Multilang => multilang::in_topology(&args),
         Workload::MultilangAlone => multilang::alone(&args),
         Workload::AdWindows => ad_windows::run(args.scale),

@@ -49,6 +49,10 @@ pub enum Workload {
     AdWindows,
     /// An equi-join of two streams in tumbling windows.
     WindowJoin,
+    /// Totals of a web log in windows, from a topology file.
+    Manifest,
+    /// That job written in Rust.
+    ManifestInRust,
     /// Lines, split by a Python child, count.
     Multilang,
     /// That child with no engine, reading its messages from a file.

@@ -3,6 +3,7 @@
 //!
 //! A side parses [`Args`], runs the [`Workload`] it names and prints one [`Report`].
 
+pub mod access_log;
 pub mod ad_windows;
 pub mod cores;
 pub mod event_time;
