@@ -2,16 +2,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
-
 use super::anchor::Returns;
-use super::dispatch::Dispatch;
-use super::ledger::Report;
-use super::marks::{Mark, Marks};
+use super::marks::Marks;
 use super::{Anchor, Context, Emit, Ledger, Outbox, Target};
-use crate::tuple::{
-    Carried, Lineage, Map, Origin, RootId, Roots, Row, Stamp, TaskId, Timestamp, Tuple,
-};
+use crate::tuple::{Carried, Lineage, Map, Origin, RootId, Row, Stamp, TaskId, Timestamp, Tuple};
 
 /// How a bolt emits tuples and settles its input.
 ///
@@ -31,18 +25,18 @@ use crate::tuple::{
 #[repr(C)]
 pub struct Emitter {
     pub(crate) outbox: Outbox,
-    ledger: Ledger,
-    returns: Arc<Returns>,
+    pub(super) ledger: Ledger,
+    pub(super) returns: Arc<Returns>,
     /// Why the tuple in hand has failed.
     pub(crate) failure: Option<String>,
     pub(crate) wake_at: Option<Timestamp>,
     /// Set while the call in hand is sampled, and taken by an anchor to its tuple.
     pub(crate) sample: Option<(Timestamp, u32)>,
     /// How long a spout at its end should wait for this task's anchors, if it has ticks.
-    patience: Duration,
+    pub(super) patience: Duration,
     /// The same, if it has a waker or a timer.
-    longest_patience: Duration,
-    has_timer: bool,
+    pub(super) longest_patience: Duration,
+    pub(super) has_timer: bool,
     pub(crate) is_paused: bool,
     is_working: bool,
     pub(crate) marks: Marks,
@@ -50,7 +44,7 @@ pub struct Emitter {
     pub(crate) holds_time: bool,
     pub(crate) input: usize,
     arrival: Option<Timestamp>,
-    anchor_roots: Vec<RootId>,
+    pub(super) anchor_roots: Vec<RootId>,
     /// The lineage and weight of the tuple in hand, during an emit with another lineage.
     suspended: Vec<(Lineage, u64)>,
 }
@@ -151,50 +145,6 @@ impl Emitter {
     #[inline]
     pub fn time(&self) -> Option<Timestamp> {
         self.outbox.dispatch.lineage.time.get()
-    }
-
-    /// Keeps the tree of the tuple in hand open until the anchor is acked or failed.
-    pub fn hold(&mut self) -> Anchor {
-        self.hold_with(self.patience())
-    }
-
-    /// Counts `anchor` as newly held, so that a spout at its end stays able to replay its tuple.
-    pub fn renew(&mut self, anchor: &Anchor) {
-        let is_ours = anchor.home.as_ref().is_some_and(|home| Arc::ptr_eq(home, &self.returns));
-        if is_ours && anchor.is_tracked() {
-            let (roots, nanos) = (&anchor.lineage.roots, nanos(self.patience()));
-            self.ledger.tell(roots, Report::Hold, nanos, &mut self.outbox.dispatch.lanes);
-            self.ledger.tell(roots, Report::Release, 0, &mut self.outbox.dispatch.lanes);
-        }
-    }
-
-    #[inline]
-    fn patience(&self) -> Duration {
-        let wakes = self.has_timer || self.context().has_waker();
-        if wakes { self.longest_patience } else { self.patience }
-    }
-
-    /// As [`hold`](Self::hold), for a tuple that only more input or the end of input will release,
-    /// as in a window. It costs nothing, and gives no anchor, if the tuple is untracked.
-    #[inline]
-    pub fn hold_if_tracked(&mut self) -> Option<Anchor> {
-        let is_tracked = self.outbox.dispatch.lineage.roots.id != RootId::NONE;
-        is_tracked.then(|| self.hold_with(Duration::ZERO))
-    }
-
-    fn hold_with(&mut self, patience: Duration) -> Anchor {
-        let Dispatch { lineage, lanes, .. } = &mut self.outbox.dispatch;
-        let holds_time = lineage.time != Stamp::NONE && self.holds_time;
-        if lineage.roots.id != RootId::NONE {
-            let report = if holds_time { Report::HoldTime } else { Report::Hold };
-            self.ledger.tell(&lineage.roots, report, nanos(patience), lanes);
-        }
-        Anchor {
-            lineage: lineage.clone(),
-            mark: if holds_time { self.marks.take() } else { Mark::NONE },
-            home: Some(Arc::clone(&self.returns)),
-            sample: self.sample.take(),
-        }
     }
 
     /// Puts a record on [`DEAD_LETTERS`](crate::DEAD_LETTERS), with the origin of the tuple in hand.
@@ -316,37 +266,8 @@ impl Emitter {
         );
     }
 
-    pub(super) fn release(&mut self, mut anchor: Anchor, failure: Option<String>) {
-        if let Some((began, calls)) = anchor.sample {
-            let context = self.context();
-            context.meters.process.record(context.now().since(began), calls.into());
-        }
-        if anchor.home.take_if(|home| Arc::ptr_eq(home, &self.returns)).is_some() {
-            self.report_release(&anchor.lineage, anchor.mark, failure);
-        } else {
-            anchor.send_home(failure);
-        }
-    }
-
-    fn report_release(&mut self, lineage: &Lineage, mark: Mark, failure: Option<String>) {
-        self.marks.release(mark);
-        let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
-        match failure {
-            Some(cause) if roots.id == RootId::NONE => {
-                return self.with_lineage(lineage.clone(), |outbox| {
-                    outbox.set_aside(&cause, Map::default())
-                });
-            }
-            Some(cause) => {
-                self.ledger.fail(roots, dispatch.context.component(), &cause, &mut dispatch.lanes)
-            }
-            None => {}
-        }
-        self.ledger.tell(roots, Report::Release, (mark != Mark::NONE).into(), &mut dispatch.lanes);
-    }
-
     /// Runs `emit` with another lineage, and reports what it wrote to that lineage's trees.
-    fn with_lineage(&mut self, lineage: Lineage, emit: impl FnOnce(&mut Outbox)) {
+    pub(super) fn with_lineage(&mut self, lineage: Lineage, emit: impl FnOnce(&mut Outbox)) {
         self.suspend(lineage);
         emit(&mut self.outbox);
         self.resume();
@@ -379,48 +300,11 @@ impl Emitter {
         }
     }
 
-    /// The lineage of what is made from `anchors`.
-    pub(super) fn lineage_of<'a>(
-        &mut self,
-        anchors: impl IntoIterator<Item = &'a Anchor>,
-    ) -> Lineage {
-        let mut first = None;
-        self.anchor_roots.clear();
-        for anchor in anchors {
-            first.get_or_insert(anchor);
-            match &anchor.home {
-                Some(home) if !Arc::ptr_eq(home, &self.returns) => {
-                    let fault = anyhow!(
-                        "{} emitted with an anchor that another task holds",
-                        self.context()
-                    );
-                    self.outbox.dispatch.fail(fault);
-                }
-                _ => self.anchor_roots.extend(anchor.lineage.roots.ids()),
-            }
-        }
-        let inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
-        Lineage { roots: Roots::union(&mut self.anchor_roots), ..inherited }
-    }
-
     /// Gives what is emitted next this event time.
     #[inline]
     pub(crate) fn set_time(&mut self, time: Timestamp) {
         self.outbox.carry(Carried::TIME);
         self.outbox.dispatch.lineage.time = Stamp::of(time);
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_returns(&self) -> bool {
-        !self.returns.queue.is_empty()
-    }
-
-    /// Reports the anchors that were dropped.
-    #[inline(never)]
-    pub(crate) fn collect_returns(&mut self) {
-        while let Some((lineage, mark, failure)) = self.returns.queue.pop() {
-            self.report_release(&lineage, mark, failure);
-        }
     }
 
     /// Sends every tuple and report that has room, and says whether any had.
@@ -435,9 +319,4 @@ impl Emitter {
         self.ledger.flush(&mut dispatch.lanes);
         dispatch.lanes.flush() || released
     }
-}
-
-#[inline]
-fn nanos(time: Duration) -> u64 {
-    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
 }

@@ -9,6 +9,7 @@ mod directory;
 mod dispatch;
 mod emit;
 mod emitter;
+mod holding;
 mod ledger;
 mod marks;
 mod outbox;

@@ -9,6 +9,7 @@ mod collection;
 mod encode;
 mod hash;
 mod key;
+mod key_map;
 mod layout;
 mod lineage;
 mod owned;
@@ -28,7 +29,8 @@ pub use bytes::Bytes;
 /// Owned UTF-8 text that clones by reference count.
 pub use bytestring::ByteString as Text;
 pub use collection::{List, Map, Object};
-pub use key::{Key, KeyMap};
+pub use key::Key;
+pub use key_map::KeyMap;
 pub use lineage::Origin;
 pub use owned::OwnedTuple;
 pub use path::FieldPath;
