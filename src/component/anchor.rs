@@ -19,17 +19,32 @@ use crate::tuple::{Lineage, RootId, Timestamp};
 #[must_use = "dropping an anchor fails its tuple"]
 pub struct Anchor {
     pub(super) lineage: Lineage,
-    pub(super) mark: Mark,
+    pub(super) terms: Terms,
     /// `None` once the anchor is settled.
     pub(super) home: Option<Arc<Returns>>,
     /// If the tuple's process latency is sampled: when `execute` began, and the sample's weight.
     pub(super) sample: Option<(Timestamp, u32)>,
 }
 
+/// What an anchor holds up besides its tree.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub(super) mark: Mark,
+    /// Whether a spout at its end waits for it.
+    pub(super) is_patient: bool,
+}
+
+impl Terms {
+    /// The second word of its release.
+    pub(super) fn word(self) -> u64 {
+        u64::from(self.mark != Mark::NONE) | u64::from(self.is_patient) << 1
+    }
+}
+
 /// Anchors that ended away from their task's emitter. The task reports them in order with the rest.
 pub(super) struct Returns {
     /// Each with the cause of its failure, if it failed.
-    pub(super) queue: SegQueue<(Lineage, Mark, Option<String>)>,
+    pub(super) queue: SegQueue<(Lineage, Terms, Option<String>)>,
     pub(super) door: Arc<Door>,
 }
 
@@ -53,7 +68,7 @@ impl Anchor {
 
     pub(super) fn send_home(&mut self, failure: Option<String>) {
         if let Some(home) = self.home.take() {
-            home.queue.push((std::mem::take(&mut self.lineage), self.mark, failure));
+            home.queue.push((std::mem::take(&mut self.lineage), self.terms, failure));
             home.door.knock();
         }
     }

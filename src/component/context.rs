@@ -247,6 +247,13 @@ impl Context {
         }
     }
 
+    pub(super) fn partition_name(&self, partition: usize) -> String {
+        let names = self.directory.partition_names.lock();
+        let name =
+            self.entry().spout_number.and_then(|spout| names.get(&(spout, partition)).cloned());
+        name.unwrap_or_else(|| format!("its partition {partition}"))
+    }
+
     /// Puts an origin in words, such as `trades.csv:1041`.
     pub fn locate(&self, origin: Origin) -> String {
         self.directory.locate(origin)

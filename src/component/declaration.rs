@@ -113,6 +113,11 @@ impl Declaration {
         self
     }
 
+    /// Whether the component can find a tuple late.
+    pub(crate) fn judges_time(&self) -> bool {
+        self.event_time.is_some() || self.follows_watermarks
+    }
+
     pub(crate) fn key_of(&self, input: &Schema) -> Option<&[String]> {
         let mut keys = self.keys.iter();
         let found = keys.rfind(|key| key.0 == input.component() && key.1 == input.stream());

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 
+use super::anchor::Terms;
 use super::dispatch::Dispatch;
 use super::ledger::Report;
 use super::marks::Mark;
@@ -23,7 +24,8 @@ impl Emitter {
         if is_ours && anchor.is_tracked() {
             let (roots, nanos) = (&anchor.lineage.roots, nanos(self.patience()));
             self.ledger.tell(roots, Report::Hold, nanos, &mut self.outbox.dispatch.lanes);
-            self.ledger.tell(roots, Report::Release, 0, &mut self.outbox.dispatch.lanes);
+            let terms = Terms { mark: Mark::NONE, is_patient: nanos > 0 };
+            self.ledger.tell(roots, Report::Release, terms.word(), &mut self.outbox.dispatch.lanes);
         }
     }
 
@@ -50,7 +52,10 @@ impl Emitter {
         }
         Anchor {
             lineage: lineage.clone(),
-            mark: if holds_time { self.marks.take() } else { Mark::NONE },
+            terms: Terms {
+                mark: if holds_time { self.marks.take() } else { Mark::NONE },
+                is_patient: !patience.is_zero(),
+            },
             home: Some(Arc::clone(&self.returns)),
             sample: self.sample.take(),
         }
@@ -62,14 +67,14 @@ impl Emitter {
             context.meters.process.record(context.now().since(began), calls.into());
         }
         if anchor.home.take_if(|home| Arc::ptr_eq(home, &self.returns)).is_some() {
-            self.report_release(&anchor.lineage, anchor.mark, failure);
+            self.report_release(&anchor.lineage, anchor.terms, failure);
         } else {
             anchor.send_home(failure);
         }
     }
 
-    fn report_release(&mut self, lineage: &Lineage, mark: Mark, failure: Option<String>) {
-        self.marks.release(mark);
+    fn report_release(&mut self, lineage: &Lineage, terms: Terms, failure: Option<String>) {
+        self.marks.release(terms.mark);
         let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
         match failure {
             Some(cause) if roots.id == RootId::NONE => {
@@ -82,7 +87,7 @@ impl Emitter {
             }
             None => {}
         }
-        self.ledger.tell(roots, Report::Release, (mark != Mark::NONE).into(), &mut dispatch.lanes);
+        self.ledger.tell(roots, Report::Release, terms.word(), &mut dispatch.lanes);
     }
 
     /// The lineage of what is made from `anchors`.
@@ -105,7 +110,10 @@ impl Emitter {
                 _ => self.anchor_roots.extend(anchor.lineage.roots.ids()),
             }
         }
-        let inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
+        let mut inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
+        if inherited.time == Stamp::NONE {
+            inherited.time = self.outbox.dispatch.lineage.time;
+        }
         Lineage { roots: Roots::union(&mut self.anchor_roots), ..inherited }
     }
 
@@ -117,8 +125,8 @@ impl Emitter {
     /// Reports the anchors that were dropped.
     #[inline(never)]
     pub(crate) fn collect_returns(&mut self) {
-        while let Some((lineage, mark, failure)) = self.returns.queue.pop() {
-            self.report_release(&lineage, mark, failure);
+        while let Some((lineage, terms, failure)) = self.returns.queue.pop() {
+            self.report_release(&lineage, terms, failure);
         }
     }
 }

@@ -18,7 +18,7 @@ pub(super) enum Report {
     Hold,
     /// The same, for an anchor that holds the watermark back.
     HoldTime,
-    /// One if the anchor held the watermark back, and else zero.
+    /// One if the anchor held the watermark back, plus two if its nanoseconds were not zero.
     Release,
     /// The index of the cause among the batch's shared values.
     Fail,

@@ -17,6 +17,9 @@ struct Partition {
     ceiling: Timestamp,
     was_heard: bool,
     is_open: bool,
+    is_idle: bool,
+    /// Whether the spout has said that it has records waiting.
+    has_backlog: bool,
     /// How many strays have come in a row, and the earliest of them.
     strays: (u32, Timestamp),
     silent_since: Option<Timestamp>,
@@ -28,6 +31,8 @@ impl Partition {
         ceiling: Timestamp::MIN,
         was_heard: false,
         is_open: false,
+        is_idle: false,
+        has_backlog: false,
         strays: (0, Timestamp::MAX),
         silent_since: None,
     };
@@ -35,8 +40,9 @@ impl Partition {
 
 /// Where the partitions stand together.
 pub(super) struct Standing {
-    pub(super) watermark: Timestamp,
-    pub(super) is_idle: bool,
+    /// The newest time of the slowest that is not idle, and its number unless none is open.
+    pub(super) slowest: Option<(Timestamp, Option<usize>)>,
+    pub(super) fastest: Timestamp,
     /// When one of them will become idle, unless it is heard.
     pub(super) next_idle: Timestamp,
 }
@@ -146,34 +152,38 @@ impl Partitions {
     /// `idling` is the time now, and the silence after which a partition stops counting.
     pub(super) fn review(&mut self, idling: Option<(Timestamp, Duration)>) -> Standing {
         let (mut slowest, mut fastest, mut next_idle) = (None, self.closed.newest, Timestamp::MAX);
-        let mut review = |partition: &mut Partition| {
+        let mut review = |partition: &mut Partition, number| {
             fastest = fastest.max(partition.newest);
             if let Some((now, after)) = idling {
-                if std::mem::take(&mut partition.was_heard) {
+                if std::mem::take(&mut partition.was_heard) || partition.has_backlog {
                     partition.silent_since = None;
                 }
                 let idle_at = *partition.silent_since.get_or_insert(now) + after;
-                if idle_at <= now {
+                partition.is_idle = idle_at <= now;
+                if partition.is_idle {
                     return;
                 }
                 next_idle = next_idle.min(idle_at);
             }
-            slowest = Some(partition.newest.min(slowest.unwrap_or(Timestamp::MAX)));
+            slowest = slowest.into_iter().chain([(partition.newest, number)]).min();
         };
-        self.open.iter().for_each(|&number| review(&mut self.all[number]));
+        self.open.iter().for_each(|&number| review(&mut self.all[number], Some(number)));
         if self.open.is_empty() {
-            review(&mut self.closed);
+            review(&mut self.closed, None);
         }
-        Standing {
-            watermark: slowest.unwrap_or(fastest) - self.lag,
-            is_idle: slowest.is_none(),
-            next_idle,
-        }
+        Standing { slowest, fastest, next_idle }
     }
 
-    /// Starts every silence again, since the spout could not have been heard.
-    pub(super) fn excuse_silence(&mut self) {
-        self.open.iter().for_each(|&number| self.all[number].was_heard = true);
-        self.closed.was_heard = true;
+    pub(super) fn set_backlog(&mut self, number: usize, has_one: bool) {
+        self.all.get_mut(number).into_iter().for_each(|partition| partition.has_backlog = has_one);
+    }
+
+    pub(super) fn is_past_a_dry_one(&self, number: usize) -> bool {
+        let mut dry = self
+            .open
+            .iter()
+            .map(|&open| &self.all[open])
+            .filter(|other| !(other.has_backlog || other.is_idle));
+        self.newest(number).is_some_and(|newest| dry.any(|other| other.newest < newest))
     }
 }

@@ -105,6 +105,20 @@ impl SpoutEmitter {
         self.timeline.iter_mut().for_each(|timeline| timeline.partitions.close(partition));
     }
 
+    /// Says whether an open partition may have records that wait for their turn. While it has, its
+    /// silence does not count towards `idle_after`.
+    pub fn set_backlog(&mut self, partition: usize, has_one: bool) {
+        self.timeline
+            .iter_mut()
+            .for_each(|timeline| timeline.partitions.set_backlog(partition, has_one));
+    }
+
+    /// Whether a partition is more than `max_lead` ahead of one with no backlog. Leave it unread
+    /// then, or its tuples fill memory while they wait for the other.
+    pub fn is_ahead(&self, partition: usize) -> bool {
+        self.timeline.as_ref().is_some_and(|timeline| timeline.is_ahead(partition))
+    }
+
     /// The newest event time of an open partition. Reading the one that is furthest behind keeps
     /// the fewest windows open.
     pub fn partition_time(&self, partition: usize) -> Option<Timestamp> {

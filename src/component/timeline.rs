@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use ahash::AHashSet;
 
+use super::lead::Lead;
 use super::marks::Mark;
-use super::partitions::Partitions;
+use super::partitions::{Partitions, Standing};
 use super::{Context, Peers, Trees};
 use crate::tuple::{DEFAULT_STREAM, Origin, Packed, Schema, Timestamp, Value, ValueRef};
 
@@ -14,10 +15,11 @@ use crate::tuple::{DEFAULT_STREAM, Origin, Packed, Schema, Timestamp, Value, Val
 const GRACE: Duration = Duration::from_secs(1);
 
 /// The settings of event time.
-pub(crate) struct Timing {
+pub(crate) struct TimeSettings {
     pub(crate) field: String,
     pub(crate) lag: Duration,
     pub(crate) max_ahead: Option<Duration>,
+    pub(crate) max_lead: u64,
     pub(crate) idle_after: Option<Duration>,
     /// Whether a bolt downstream follows watermarks, and whether one needs origins.
     pub(crate) is_followed: bool,
@@ -41,11 +43,18 @@ pub(crate) struct Timeline {
     own_partition: usize,
     last_origin: Option<u64>,
     pub(super) refusal: Option<Refusal>,
-    pub(super) timing: Timing,
+    pub(super) settings: TimeSettings,
     peers: Peers,
+    /// Over the other tasks, and of this one's partitions over each other.
+    lead: Lead,
+    inner_lead: Lead,
+    is_uneven: bool,
     time: Timestamp,
-    /// While the task is idle: when its time was last moved.
-    drifted: Option<Timestamp>,
+    /// A clock that runs only while the spout could emit. Silences and graces go by it.
+    listened: Timestamp,
+    /// When it was last read, if it runs.
+    listening_since: Option<Timestamp>,
+    was_idle: bool,
     /// The ids that have just failed, each with the end of its grace.
     graces: VecDeque<(Timestamp, u64, Mark)>,
     failed_ids: AHashSet<u64>,
@@ -56,10 +65,10 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    pub(crate) fn new(timing: Timing, peers: Peers, context: Context) -> Self {
+    pub(crate) fn new(settings: TimeSettings, peers: Peers, context: Context) -> Self {
         let position = |schema: &Schema| {
             schema
-                .position(&timing.field)
+                .position(&settings.field)
                 .ok()
                 .filter(|_| schema.has_event_time())
                 .unwrap_or(usize::MAX)
@@ -71,14 +80,19 @@ impl Timeline {
         Self {
             default_field: default.into_iter().map(position).next().unwrap_or(usize::MAX),
             named_fields: named.into_iter().map(position).collect(),
-            partitions: Partitions::new(timing.lag, timing.max_ahead),
+            partitions: Partitions::new(settings.lag, settings.max_ahead),
             own_partition,
-            last_origin: timing.needs_origins.then(|| Origin::base(spout, own_partition)),
+            last_origin: settings.needs_origins.then(|| Origin::base(spout, own_partition)),
             refusal: None,
-            timing,
+            lead: Lead::new(settings.max_lead),
+            inner_lead: Lead::new(settings.max_lead),
+            is_uneven: false,
+            listened: Timestamp::default(),
+            listening_since: None,
+            settings,
             peers,
             time: Timestamp::MIN,
-            drifted: None,
+            was_idle: false,
             graces: VecDeque::new(),
             failed_ids: AHashSet::new(),
             is_paused: false,
@@ -164,7 +178,7 @@ impl Timeline {
     fn no_time(&self, value: ValueRef<'_>) -> String {
         format!(
             "its event time `{}` is {:.60}, which is not a timestamp or milliseconds within the years 1678 to 2261",
-            self.timing.field,
+            self.settings.field,
             format!("{value:?}")
         )
     }
@@ -172,7 +186,7 @@ impl Timeline {
     /// Keeps the watermark back for the ids that have failed, so that the spout can replay them.
     pub(crate) fn await_replays(&mut self, trees: &mut Trees) {
         for (id, mark) in trees.failed_ids.drain(..) {
-            self.graces.push_back((self.context.now() + GRACE, id, mark));
+            self.graces.push_back((self.listened + GRACE, id, mark));
             self.failed_ids.insert(id);
         }
     }
@@ -180,44 +194,69 @@ impl Timeline {
     /// Moves the watermark on. The task `is_listening` if the spout could emit were there anything.
     pub(crate) fn review(&mut self, is_listening: bool, emitted: u64, trees: &mut Trees) {
         self.await_replays(trees);
-        while let Some((_, id, mark)) =
-            self.graces.pop_front_if(|grace| grace.0 <= self.context.now())
-        {
+        let now = (self.settings.idle_after.is_some() || !self.graces.is_empty())
+            .then(|| self.context.now());
+        let silence =
+            now.zip(self.listening_since).map_or(Duration::ZERO, |(now, then)| now.since(then));
+        self.listened = self.listened + silence;
+        while let Some((_, id, mark)) = self.graces.pop_front_if(|grace| grace.0 <= self.listened) {
             self.failed_ids.remove(&id);
             trees.marks.release(mark);
         }
-        self.deadline = self.graces.front().map_or(Timestamp::MAX, |grace| grace.0);
-        if !self.timing.is_followed {
-            return;
+        let mut due = self.graces.front().map_or(Timestamp::MAX, |grace| grace.0);
+        if self.settings.is_followed {
+            due = due.min(self.move_on(emitted, silence));
+            // The greatest time is left to mean the end of input.
+            trees.marks.advance(self.time.min(Timestamp::MAX - Duration::from_nanos(1)));
         }
-        let idling = self.timing.idle_after.map(|after| (self.context.now(), after));
-        if idling.is_some() && !is_listening {
-            self.partitions.excuse_silence();
-        }
-        let standing = self.partitions.review(idling);
-        self.time = self.time.max(standing.watermark);
-        self.deadline = self.deadline.min(standing.next_idle);
-        match idling.filter(|_| standing.is_idle) {
-            Some((now, after)) => self.drift(now, after),
-            None => self.drifted = None,
-        }
-        // The greatest time is left to mean the end of input.
-        trees.marks.advance(self.time.min(Timestamp::MAX - Duration::from_nanos(1)));
-        self.peers.publish(self.time, !standing.is_idle);
-        self.is_paused =
-            !standing.is_idle && self.peers.is_too_far_ahead(self.time, emitted, &self.context);
+        self.listening_since = now.filter(|_| is_listening && !self.is_paused);
+        let deadline = self
+            .listening_since
+            .filter(|_| due != Timestamp::MAX)
+            .map(|now| now + due.since(self.listened));
+        self.deadline = deadline.unwrap_or(Timestamp::MAX);
     }
 
-    /// An idle task follows the slowest of its live peers, or the clock if there is none.
-    fn drift(&mut self, now: Timestamp, idle_after: Duration) {
-        let elapsed = now.since(self.drifted.replace(now).unwrap_or(now));
-        self.time = match self.peers.slowest() {
-            Some((slowest, _)) => self.time.max(slowest),
-            None if self.time == Timestamp::MIN => self.peers.fastest(),
-            None => self.peers.fastest().max(self.time + elapsed),
-        };
-        let period = (idle_after / 4).clamp(Duration::from_millis(1), Duration::from_millis(100));
-        self.deadline = self.deadline.min(now + period);
+    /// Returns when to do so again, by the clock that listens.
+    fn move_on(&mut self, emitted: u64, elapsed: Duration) -> Timestamp {
+        let Self { settings, context, .. } = self;
+        let Standing { slowest, fastest, mut next_idle } =
+            self.partitions.review(settings.idle_after.map(|after| (self.listened, after)));
+        let reached = slowest.map(|(time, _)| time);
+        self.time = self.time.max(reached.unwrap_or(fastest) - settings.lag);
+        if let Some(after) = settings.idle_after.filter(|_| reached.is_none()) {
+            // An idle task follows the slowest of its live peers, or the clock if there is none.
+            self.time = match self.peers.least_live_watermark() {
+                Some(least) => self.time.max(least),
+                None if self.time == Timestamp::MIN || !self.was_idle => {
+                    self.time.max(self.peers.greatest_watermark())
+                }
+                None => self.peers.greatest_watermark().max(self.time + elapsed),
+            };
+            next_idle = self.listened
+                + (after / 4).clamp(Duration::from_millis(1), Duration::from_millis(100));
+        }
+        self.was_idle = reached.is_none();
+        self.peers.publish(self.time, reached);
+
+        let peer = self.peers.slowest();
+        self.is_paused = reached
+            .is_some_and(|time| self.lead.is_too_long(time, emitted, peer.map(|peer| peer.0)));
+        if let Some((time, task)) = peer.filter(|_| self.is_paused) {
+            let name =
+                || format!("`{}` (task {task})", context.component_of(task).unwrap_or_default());
+            self.lead.watch(time, name, context);
+        }
+        self.is_uneven = self.inner_lead.is_too_long(fastest, emitted, reached);
+        if let Some((time, Some(partition))) = slowest.filter(|_| self.is_uneven) {
+            self.inner_lead.watch(time, || context.partition_name(partition), context);
+        }
+        next_idle
+    }
+
+    /// Whether to leave a partition unread, since it is far ahead of one that has nothing to read.
+    pub(super) fn is_ahead(&self, partition: usize) -> bool {
+        self.is_uneven && self.partitions.is_past_a_dry_one(partition)
     }
 
     /// The newest time that the task has emitted, or has drifted to.
@@ -225,9 +264,9 @@ impl Timeline {
         self.partitions.newest_of_all().max(self.time)
     }
 
-    /// Lets the peers go on without this task, which has no more to emit.
+    /// Lets the peers go on without this task, which has signalled its end.
     pub(crate) fn retire(&mut self) {
-        self.peers.publish(self.time, false);
+        self.peers.publish(self.time, None);
         self.is_paused = false;
     }
 }

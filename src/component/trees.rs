@@ -80,6 +80,8 @@ pub(crate) struct Trees {
     pub(crate) age: u32,
     /// The longest that a bolt has asked the spout to wait for an anchor, since this was taken.
     pub(crate) patience: Duration,
+    /// The anchors that a bolt may release with no more input. Only those are worth waiting for.
+    pub(crate) patient_anchors: usize,
     pub(crate) sample_next: bool,
     unsampled: u32,
     /// Whether the end has been signalled, after which nothing can be emitted.
@@ -104,6 +106,7 @@ impl Trees {
             failed_ids: Vec::new(),
             age: 0,
             patience: Duration::ZERO,
+            patient_anchors: 0,
             sample_next: false,
             unsampled: 0,
             closed: false,
@@ -203,12 +206,14 @@ impl Trees {
                     let tree = &mut self.slots[slot as usize];
                     tree.anchors += 1;
                     tree.time_anchors += u32::from(matches!(report, Report::HoldTime));
+                    self.patient_anchors += usize::from(second > 0);
                     self.patience = self.patience.max(Duration::from_nanos(second));
                 }
                 (Report::Release, slot) => {
                     let tree = &mut self.slots[slot as usize];
                     tree.anchors -= 1;
-                    tree.time_anchors -= second as u32;
+                    tree.time_anchors -= second as u32 & 1;
+                    self.patient_anchors -= second as usize >> 1;
                     self.review(slot);
                 }
                 (Report::Fail, slot) => {

@@ -88,6 +88,14 @@ struct Run {
     next: usize,
 }
 
+impl Run {
+    #[inline(always)]
+    fn push(&mut self, entry: Entry, tuple: Tuple<'_>, input: usize, anchor: Option<Anchor>) {
+        self.entries.push(Entry { row: self.entries.len() as u32, ..entry });
+        self.kept.push(tuple, input, anchor);
+    }
+}
+
 /// The run whose next tuple is the earliest is the greatest.
 impl Ord for Run {
     #[inline]
@@ -150,14 +158,13 @@ impl Reorder {
         if is_late(tuple, time, self.watermark, out) {
             return Ok(());
         }
-        let run = &mut *self.unsorted;
-        run.entries.push(Entry {
-            time,
-            origin: tuple.origin(),
-            rank,
-            row: run.entries.len() as u32,
-        });
-        run.kept.push(tuple, out.input(), if holds { out.hold_if_tracked() } else { None });
+        let anchor = if holds { out.hold_if_tracked() } else { None };
+        self.unsorted.push(
+            Entry { time, origin: tuple.origin(), rank, row: 0 },
+            tuple,
+            out.input(),
+            anchor,
+        );
         self.earliest_unsorted = self.earliest_unsorted.min(time);
         Ok(())
     }
@@ -182,11 +189,21 @@ impl Reorder {
             }
             let (tuple, input, mut anchor) = first.kept.take(entry.row as usize);
             take(Arrival { tuple, input, time: entry.time, anchor: &mut anchor }, out);
-            if first.next + 1 < first.entries.len() {
+            let left = &first.entries[first.next + 1..];
+            // A few tuples far ahead must not keep the memory of their whole run.
+            if left
+                .first()
+                .is_some_and(|next| is_due(next.time) || left.len() * 8 > first.entries.len())
+            {
                 first.next += 1;
                 continue;
             }
             let mut run = PeekMut::pop(first);
+            for &entry in &run.entries[run.next + 1..] {
+                let (tuple, input, anchor) = run.kept.take(entry.row as usize);
+                self.unsorted.push(entry, tuple, input, anchor);
+                self.earliest_unsorted = self.earliest_unsorted.min(entry.time);
+            }
             if self.spare.len() < MOST_SPARE_RUNS {
                 run.kept.release(out);
                 run.entries.shrink_to(run.entries.len() * 4);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::component::{Context, Peers, Progress, Timeline, Timing};
+use crate::component::{Context, Peers, Progress, TimeSettings, Timeline};
 use crate::topology::{Plan, Planned, Settings};
 
 /// By component: the bolts that follow a spout's event time, and the progress of its tasks.
@@ -29,7 +29,8 @@ impl Timelines {
             .filter(|(theirs, _)| theirs.iter().any(|bolt| followers.contains(bolt)))
             .flat_map(|(_, tasks)| tasks)
             .filter(|task| !Arc::ptr_eq(task, own));
-        let timing = Timing {
+        let timing = TimeSettings {
+            max_lead: settings.max_lead,
             field,
             lag,
             max_ahead: settings
@@ -41,7 +42,7 @@ impl Timelines {
                 .iter()
                 .any(|&bolt| plan.components[bolt].declaration.needs_origins),
         };
-        let peers = Peers::new(Arc::clone(own), others.cloned().collect(), settings.max_lead);
+        let peers = Peers { own: Arc::clone(own), others: others.cloned().collect() };
         Some(Timeline::new(timing, peers, context.clone()))
     }
 }

@@ -71,28 +71,28 @@ impl Checker<'_> {
             };
             (Arc::new(Schema::new(id, &name, fields).timed(timed)), direct)
         });
-        let judges_time = declaration.event_time.is_some() || declaration.follows_watermarks;
-        let side = judges_time.then_some(LATE).into_iter().chain([DEAD_LETTERS]).map(|name| {
-            let fields = [
-                ("cause", Kind::Text),
-                ("component", Kind::Text),
-                ("origin", Kind::Text),
-                ("values", Kind::Map),
-            ];
-            (Arc::new(Schema::new(id, name, fields.map(Into::into).into())), false)
-        });
+        let side = declaration.judges_time().then_some(LATE).into_iter().chain([DEAD_LETTERS]).map(
+            |name| {
+                let fields = [
+                    ("cause", Kind::Text),
+                    ("component", Kind::Text),
+                    ("origin", Kind::Text),
+                    ("values", Kind::Map),
+                ];
+                (Arc::new(Schema::new(id, name, fields.map(Into::into).into())), false)
+            },
+        );
         self.resolved[index].outputs = own.chain(side).collect();
         self.resolved[index].declaration = declaration;
     }
 
     fn check_streams(&mut self, index: usize, spec: &Spec) {
         let declaration = self.resolved[index].declaration.clone();
-        let judges_time = declaration.event_time.is_some() || declaration.follows_watermarks;
         for StreamSpec { name, fields, .. } in &declaration.streams {
             if name.is_empty()
                 || name.starts_with("__")
                 || name == DEAD_LETTERS
-                || judges_time && name == LATE
+                || declaration.judges_time() && name == LATE
             {
                 self.fault(Some(spec), format!("the stream name `{name}` is reserved"));
             }

@@ -135,7 +135,10 @@ impl FileSpout {
     #[inline(never)]
     fn read_block(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
         if !std::mem::replace(&mut self.has_begun, true) {
-            self.rota.iter().for_each(|partition| out.open_partition(partition.number));
+            for partition in self.rota.iter() {
+                out.open_partition(partition.number);
+                out.set_backlog(partition.number, true);
+            }
         }
         let follows = self.built.source.follows;
         if let Some(partition) = self.current.take() {
@@ -143,10 +146,16 @@ impl FileSpout {
         }
         self.search(out)?;
         while let Some(partition) = self.rota.next(out) {
+            if out.is_ahead(partition.number) {
+                out.set_backlog(partition.number, true);
+                self.rota.rest(partition);
+                continue;
+            }
             let step = match partition.feed.try_lock() {
                 Some(mut feed) => feed.next(&mut self.block)?,
                 None => Step::Busy,
             };
+            out.set_backlog(partition.number, !matches!(step, Step::Dry));
             match step {
                 Step::Dry => self.rota.rest(partition),
                 step => return Ok(self.follow_step(step, partition, out)),

@@ -147,16 +147,20 @@ impl Total {
         }
     }
 
+    /// It is rounded only where it has more than a decimal's 28 digits.
     fn to_decimal(&self) -> Option<Decimal> {
-        let Some(others) = &self.others else {
-            return Decimal::try_from_i128_with_scale(self.ints, 0).ok();
-        };
-        let scale = others.decimals.iter().map(|part| part.0).max().unwrap_or(0);
-        let mut parts = others.decimals.iter().map(|part| (part.0, part.1)).chain([(0, self.ints)]);
-        let mantissa = parts.try_fold(0_i128, |sum, (own, mantissa)| {
-            sum.checked_add(mantissa.checked_mul(10_i128.pow(scale - own))?)
-        })?;
-        Decimal::try_from_i128_with_scale(mantissa, scale).ok().filter(|_| others.float_count == 0)
+        let mut parts = vec![(0, self.ints)];
+        if let Some(others) = &self.others {
+            parts.extend(others.decimals.iter().map(|part| (part.0, part.1)));
+            if others.float_count > 0 {
+                return None;
+            }
+        }
+        // In one order, since each addition may round.
+        parts.sort_unstable();
+        parts.into_iter().try_fold(Decimal::ZERO, |sum, (scale, mantissa)| {
+            sum.checked_add(rounded(mantissa, scale)?)
+        })
     }
 
     fn to_float(&self) -> f64 {
@@ -169,4 +173,13 @@ impl Total {
             .for_each(|&(scale, mantissa, _)| sum.add(mantissa as f64 / 10_f64.powi(scale as i32)));
         sum.value()
     }
+}
+
+/// The decimal with as many of these digits as it can hold.
+fn rounded(mantissa: i128, scale: u32) -> Option<Decimal> {
+    (0..=scale).find_map(|dropped| {
+        let unit = 10_i128.pow(dropped);
+        let kept = mantissa.checked_add(mantissa.signum() * (unit / 2))? / unit;
+        Decimal::try_from_i128_with_scale(kept, scale - dropped).ok()
+    })
 }

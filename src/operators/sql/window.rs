@@ -1,4 +1,7 @@
+use std::sync::Arc;
+
 use anyhow::{Context as _, Result, bail, ensure};
+use parking_lot::Mutex;
 
 use super::inputs::shared_fields;
 use crate::aggregate::{self, Aggregate, Operand, computed};
@@ -33,8 +36,16 @@ pub struct WindowSelect {
     window: Window,
     list: String,
     having: Option<String>,
+    half: Option<Half>,
     /// It has no aggregates until `prepare` has compiled them.
     compiled: Aggregation,
+}
+
+/// Only the first half sees the fields that the list is compiled against, so it compiles both.
+#[derive(Clone)]
+struct Half {
+    is_first: bool,
+    second: Arc<Mutex<Option<Aggregation>>>,
 }
 
 impl Window {
@@ -42,7 +53,7 @@ impl Window {
     /// `window_end`, the key and aggregates, as in `status, sum(bytes) / count(*) AS size`.
     pub fn select(self, list: impl Into<String>) -> WindowSelect {
         let compiled = Aggregation::new(self.clone());
-        WindowSelect { window: self, list: list.into(), having: None, compiled }
+        WindowSelect { window: self, list: list.into(), having: None, half: None, compiled }
     }
 }
 
@@ -52,7 +63,32 @@ impl WindowSelect {
         Self { having: Some(condition.into()), ..self }
     }
 
+    /// As [`Aggregation::pre_aggregated`].
+    pub fn pre_aggregated(self) -> (Self, Self) {
+        let second = Arc::default();
+        let half = |is_first| Self {
+            half: Some(Half { is_first, second: Arc::clone(&second) }),
+            ..self.clone()
+        };
+        (half(true), half(false))
+    }
+
     fn compile(&self, inputs: &[&Schema]) -> Result<Aggregation> {
+        match &self.half {
+            None => self.compile_whole(inputs),
+            Some(Half { is_first: true, second }) => {
+                let (first, rest) = self.compile_whole(inputs)?.pre_aggregated();
+                *second.lock() = Some(rest);
+                Ok(first)
+            }
+            Some(Half { second, .. }) => second
+                .lock()
+                .clone()
+                .context("it must read the first half of its pre-aggregated window"),
+        }
+    }
+
+    fn compile_whole(&self, inputs: &[&Schema]) -> Result<Aggregation> {
         let fields = shared_fields(inputs.iter().copied())?;
         let mut aggregation = Aggregation::new(self.window.clone());
         let groups = aggregation.fields(inputs)?;
@@ -125,13 +161,11 @@ impl Call<'_> {
     }
 
     fn with(self, aggregate: impl Aggregate) -> Aggregation {
-        let args: Vec<_> = self.call.args.iter().map(Expr::source).collect();
-        let name = format!("{}({})", self.call.name, args.join(", "));
+        // An argument quotes its whole call.
+        let name = self.call.args.first().map_or("count(*)", Expr::source);
         match &self.call.filter {
-            Some(filter) => {
-                self.to.aggregate(&name, aggregate.filter(operand(filter, self.fields)))
-            }
-            None => self.to.aggregate(&name, aggregate),
+            Some(filter) => self.to.aggregate(name, aggregate.filter(operand(filter, self.fields))),
+            None => self.to.aggregate(name, aggregate),
         }
     }
 }

@@ -85,13 +85,13 @@ impl Group {
         out: &mut Emitter,
     ) {
         if self.rows > 0 {
-            contents.fire(&Firing { bounds, key, panes: Panes::One(self) }, out);
+            contents.fire(&Firing { bounds, key, extent: Extent::One(self) }, out);
         }
         contents.close(self.slot, out);
     }
 }
 
-pub(super) enum Panes<'a> {
+pub(super) enum Extent<'a> {
     One(Group),
     Sliding(&'a Slider),
 }
@@ -99,44 +99,42 @@ pub(super) enum Panes<'a> {
 pub(in crate::operators) struct Firing<'a> {
     pub(in crate::operators) bounds: Bounds,
     pub(super) key: ValueRef<'a>,
-    pub(super) panes: Panes<'a>,
+    pub(super) extent: Extent<'a>,
 }
 
 impl Firing<'_> {
     pub(super) fn rows(&self) -> u64 {
-        match self.panes {
-            Panes::One(group) => group.rows,
-            Panes::Sliding(slider) => slider.rows,
+        match self.extent {
+            Extent::One(group) => group.rows,
+            Extent::Sliding(slider) => slider.rows,
         }
     }
 
     /// The window's panes, oldest first.
     pub(in crate::operators) fn all(&self) -> impl DoubleEndedIterator<Item = Slot> + Clone {
-        self.part(true, |slider| slider.expired..slider.len())
+        self.newest(Slider::len)
     }
 
     /// Those that were not in the key's last window.
     pub(super) fn fresh(&self) -> impl DoubleEndedIterator<Item = Slot> + Clone {
-        self.part(true, |slider| slider.len() - slider.fresh..slider.len())
+        self.newest(|slider| slider.fresh)
     }
 
     /// Those that were in its last window, and are not in this one.
     pub(super) fn expired(&self) -> impl DoubleEndedIterator<Item = Slot> + Clone {
-        self.part(false, |slider| 0..slider.expired)
+        let slots =
+            if let Extent::Sliding(slider) = self.extent { &slider.expired[..] } else { &[] };
+        slots.iter().copied()
     }
 
-    fn part(
-        &self,
-        has_the_one: bool,
-        of: fn(&Slider) -> std::ops::Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = Slot> + Clone {
-        let places = match self.panes {
-            Panes::One(_) => 0..usize::from(has_the_one),
-            Panes::Sliding(slider) => of(slider),
+    fn newest(&self, count: fn(&Slider) -> usize) -> impl DoubleEndedIterator<Item = Slot> + Clone {
+        let places = match self.extent {
+            Extent::One(_) => 0..1,
+            Extent::Sliding(slider) => slider.len() - count(slider)..slider.len(),
         };
-        places.map(|place| match self.panes {
-            Panes::One(group) => group.slot,
-            Panes::Sliding(slider) => slider.slot(place),
+        places.map(|place| match self.extent {
+            Extent::One(group) => group.slot,
+            Extent::Sliding(slider) => slider.slot(place),
         })
     }
 }

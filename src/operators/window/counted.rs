@@ -68,25 +68,23 @@ impl Counted {
             unfired: 0,
             newest: time,
         });
-        let slide = match rule {
-            Rule::CountByCount(grid) => {
-                run.fill(grid, arrival, contents, out)?;
-                grid.slide as u64
+        if let Err(refusal) = run.take(rule, arrival, contents, out) {
+            if run.seen == 0 {
+                run.slider.close(contents, out);
+                self.runs.remove(key);
             }
-            Rule::CountByTime { length, grid } => {
-                run.slider.push(run.seen as i64, Group::of(arrival, contents, out)?, contents);
-                run.slider.evict(i128::from(run.seen + 1) - i128::from(length), contents, out);
+            return Err(refusal);
+        }
+        let slide = match rule {
+            Rule::CountByCount(grid) => grid.slide as u64,
+            Rule::CountByTime { grid, .. } => {
                 if self.waiting.is_empty() {
                     self.next_end = grid.end_after((time - timing.shift).into());
                 }
                 self.waiting.extend((run.unfired == 0).then(|| key.to_value()));
                 u64::MAX
             }
-            Rule::TimeByCount { length, slide } => {
-                run.slider.push(time, Group::of(arrival, contents, out)?, contents);
-                run.slider.evict(i128::from(time) - i128::from(length) + 1, contents, out);
-                slide
-            }
+            Rule::TimeByCount { slide, .. } => slide,
         };
         (run.seen, run.unfired, run.newest) = (run.seen + 1, run.unfired + 1, time);
         if run.unfired == slide {
@@ -168,6 +166,24 @@ impl Counted {
 }
 
 impl Run {
+    fn take(
+        &mut self,
+        rule: Rule,
+        arrival: Arrival<'_>,
+        contents: &mut impl Contents,
+        out: &mut Emitter,
+    ) -> Result<()> {
+        // Unless both are counts, any tuple may be the first of a window, so each is a pane.
+        let (place, length) = match rule {
+            Rule::CountByCount(grid) => return self.fill(grid, arrival, contents, out),
+            Rule::CountByTime { length, .. } => (self.seen as i64, i128::from(length)),
+            Rule::TimeByCount { length, .. } => (arrival.time.as_nanos(), i128::from(length)),
+        };
+        self.slider.push(place, Group::of(arrival, contents, out)?, contents);
+        self.slider.evict(i128::from(place) + 1 - length, contents, out);
+        Ok(())
+    }
+
     fn fill(
         &mut self,
         grid: Grid,

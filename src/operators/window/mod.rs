@@ -154,6 +154,10 @@ impl Window {
         Keys::new(inputs.iter().map(|&input| (input, &self.key[..])))
     }
 
+    fn slides_by_time(&self) -> bool {
+        matches!(self.form, Form::Sliding { slide: Span::Duration(_), .. })
+    }
+
     fn only_counts(&self) -> bool {
         matches!(self.form, Form::Sliding { length: Span::Count(_), slide: Span::Count(_) })
     }
@@ -176,11 +180,9 @@ impl Window {
     /// Checks the window, and declares what it needs of time.
     pub(super) fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         const LONGEST: Duration = Duration::from_secs(100 * 366 * 86_400);
-        let (spans, slides_by_time) = match self.form {
-            Form::Sliding { length, slide } => {
-                ([length, slide], matches!(slide, Span::Duration(_)))
-            }
-            Form::Session { gap } => ([gap.into(); 2], false),
+        let spans = match self.form {
+            Form::Sliding { length, slide } => [length, slide],
+            Form::Session { gap } => [gap.into(); 2],
         };
         let is_sound = |span: &Span| match *span {
             Span::Count(tuples) => (1..=1 << 62).contains(&tuples),
@@ -191,7 +193,7 @@ impl Window {
             "a window's length, slide and gap must be above zero, and at most 100 years"
         );
         ensure!(
-            slides_by_time || self.offset.is_zero(),
+            self.slides_by_time() || self.offset.is_zero(),
             "`offset` is for a window that slides by a duration"
         );
         if !self.is_timed(inputs) {

@@ -8,16 +8,16 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::contents::{Bounds, Contents, Firing, Group, Panes, Slot};
+use super::contents::{Bounds, Contents, Extent, Firing, Group, Slot};
 use crate::{Emitter, ValueRef};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Slider {
     /// Oldest first, each with the time or position at which it begins.
     panes: VecDeque<(i64, Group)>,
-    /// How many of the oldest have left, and wait to be shown at the next firing.
-    pub(super) expired: usize,
-    /// How many of those after them are the front.
+    /// Those that have left, and wait to be shown at the next firing.
+    pub(super) expired: Vec<Slot>,
+    /// How many of the oldest are the front.
     front: usize,
     /// How many of the newest have been in no firing.
     pub(super) fresh: usize,
@@ -29,7 +29,7 @@ impl Slider {
     pub(super) fn new(contents: &mut impl Contents) -> Self {
         Self {
             panes: VecDeque::new(),
-            expired: 0,
+            expired: Vec::new(),
             front: 0,
             fresh: 0,
             total: contents.open(),
@@ -47,7 +47,7 @@ impl Slider {
 
     /// The pane that holds the summary of the front.
     pub(super) fn head(&self) -> Option<Slot> {
-        (self.front > 0).then(|| self.slot(self.expired))
+        (self.front > 0).then(|| self.slot(0))
     }
 
     #[inline]
@@ -60,26 +60,20 @@ impl Slider {
     /// Takes out the panes that begin before `start`.
     #[inline]
     pub(super) fn evict<C: Contents>(&mut self, start: i128, contents: &mut C, out: &mut Emitter) {
-        while let Some(&(_, group)) =
-            self.panes.get(self.expired).filter(|pane| i128::from(pane.0) < start)
-        {
-            let inside = self.len() - self.expired;
+        while let Some(&(_, group)) = self.panes.front().filter(|pane| i128::from(pane.0) < start) {
             if self.front == 0 {
-                contents.flip(
-                    self.total,
-                    self.panes.range(self.expired..).rev().map(|pane| pane.1.slot),
-                );
-                self.front = inside;
+                contents.flip(self.total, self.panes.iter().rev().map(|pane| pane.1.slot));
+                self.front = self.len();
             }
             contents.leave(self.total, group.slot);
-            (self.front, self.rows) = (self.front - 1, self.rows - group.rows);
-            if C::SEES_EXPIRED && self.fresh < inside {
-                self.expired += 1;
+            if C::SEES_EXPIRED && self.fresh < self.len() {
+                self.expired.push(group.slot);
             } else {
-                self.fresh = self.fresh.min(inside - 1);
-                self.panes.remove(self.expired);
                 contents.close(group.slot, out);
             }
+            self.panes.pop_front();
+            (self.front, self.fresh) = (self.front - 1, self.fresh.min(self.len()));
+            self.rows -= group.rows;
         }
     }
 
@@ -91,15 +85,15 @@ impl Slider {
         contents: &mut impl Contents,
         out: &mut Emitter,
     ) {
-        if !self.panes.is_empty() {
-            contents.fire(&Firing { bounds, key, panes: Panes::Sliding(self) }, out);
+        if self.len() + self.expired.len() > 0 {
+            contents.fire(&Firing { bounds, key, extent: Extent::Sliding(self) }, out);
         }
-        self.panes.drain(..self.expired).for_each(|(_, group)| contents.close(group.slot, out));
-        (self.expired, self.fresh) = (0, 0);
+        self.expired.drain(..).for_each(|slot| contents.close(slot, out));
+        self.fresh = 0;
     }
 
     pub(super) fn close(&mut self, contents: &mut impl Contents, out: &mut Emitter) {
         self.panes.drain(..).for_each(|(_, group)| contents.close(group.slot, out));
-        contents.close(self.total, out);
+        self.expired.drain(..).chain([self.total]).for_each(|slot| contents.close(slot, out));
     }
 }

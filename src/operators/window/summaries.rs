@@ -4,7 +4,7 @@ use anyhow::{Context as _, Error, Result};
 use dyn_clone::DynClone;
 use smallvec::SmallVec;
 
-use super::contents::{Contents, Firing, Panes, Slab, Slot};
+use super::contents::{Contents, Extent, Firing, Slab, Slot};
 use crate::operators::aggregate::{Column, Place, add_to_all};
 use crate::operators::keys::parts;
 use crate::operators::reorder::Arrival;
@@ -92,9 +92,9 @@ impl Summaries {
 
     /// Appends the aggregates to the row. One that fails is null, and the first error is returned.
     fn push_results(&mut self, firing: &Firing<'_>) -> Result<()> {
-        let (head, total) = match firing.panes {
-            Panes::One(group) => (None, group.slot),
-            Panes::Sliding(slider) => (slider.head(), slider.total),
+        let (head, total) = match firing.extent {
+            Extent::One(group) => (None, group.slot),
+            Extent::Sliding(slider) => (slider.head(), slider.total),
         };
         if self.stage == Stage::Partial {
             let encoded = self

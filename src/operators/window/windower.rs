@@ -105,9 +105,7 @@ impl Windower {
     }
 
     pub(in crate::operators) fn prepare(&mut self, inputs: &[&Schema], keys: Keys) {
-        let slides_by_time =
-            matches!(self.window.form, Form::Sliding { slide: Span::Duration(_), .. });
-        let shift = (self.window.includes_end && slides_by_time).into();
+        let shift = (self.window.includes_end && self.window.slides_by_time()).into();
         (self.timing, self.keys) =
             (Timing { is_event_time: self.window.is_timed(inputs), shift }, keys);
     }

@@ -191,10 +191,9 @@ impl SpoutTask {
     #[inline(never)]
     fn keep_time(&mut self, backed_up: bool) -> bool {
         let was_paused = self.is_paused();
-        let passed = self.out.keep_time(!backed_up && self.is_listening());
-        if self.supply == Supply::Exhausted {
-            self.out.timeline.iter_mut().for_each(Timeline::retire);
-        }
+        let is_listening =
+            !backed_up && (self.active || self.draining) && !self.out.trees.is_full();
+        let passed = self.out.keep_time(is_listening);
         passed || was_paused && !self.is_paused()
     }
 
@@ -260,10 +259,13 @@ impl SpoutTask {
             return Ok(None);
         }
         if !out.outbox.is_closed() {
-            if trees.pending() > 0 || trees.held() > 0 && context.now() < self.patient_until {
+            if trees.pending() > 0
+                || trees.patient_anchors > 0 && context.now() < self.patient_until
+            {
                 return Ok(None);
             }
             trees.closed = true;
+            out.timeline.iter_mut().for_each(Timeline::retire);
             out.outbox.close(
                 self.stopped,
                 out.timeline.as_ref().map_or(Timestamp::MIN, Timeline::newest),
@@ -308,7 +310,7 @@ impl SpoutTask {
         // A peer does not knock when it catches up.
         let polled = is_free
             && (self.supply == Supply::Dry && !self.is_fed && self.is_listening()
-                || self.active && self.is_paused());
+                || self.active && self.is_paused() && self.supply != Supply::Exhausted);
         Step::Stalled(if polled { Stall::polled(until) } else { Stall::new(situation, until) })
     }
 
