@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use parking_lot::Mutex;
 
+use super::directory::Shared;
 use super::{Directory, Entry};
 use crate::grouping::Grouping;
 use crate::link::{Door, Pulse};
@@ -228,16 +229,18 @@ impl Context {
     /// # Errors
     /// Whatever `make` returns.
     pub fn shared<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let (shared, key) = (&self.entry().shared, TypeId::of::<T>());
-        let known = shared.lock().get(&key).cloned();
-        let value = match known {
-            Some(value) => value,
-            None => {
-                let made = Arc::new(make()?);
-                Arc::clone(shared.lock().entry(key).or_insert(made))
-            }
-        };
-        Ok(value.downcast().expect("stored under its own type"))
+        get_or_make(&self.entry().shared, make)
+    }
+
+    /// As [`shared`](Self::shared), for the tasks of every component of this run.
+    ///
+    /// # Errors
+    /// Whatever `make` returns.
+    pub fn shared_in_run<T: Any + Send + Sync>(
+        &self,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        get_or_make(&self.directory.shared, make)
     }
 
     /// Names one of this spout's partitions, such as a file, so that origins read `name:position`.
@@ -258,6 +261,22 @@ impl Context {
     pub fn locate(&self, origin: Origin) -> String {
         self.directory.locate(origin)
     }
+}
+
+fn get_or_make<T: Any + Send + Sync>(
+    shared: &Shared,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<Arc<T>> {
+    let key = TypeId::of::<T>();
+    let known = shared.lock().get(&key).cloned();
+    let value = match known {
+        Some(value) => value,
+        None => {
+            let made = Arc::new(make()?);
+            Arc::clone(shared.lock().entry(key).or_insert(made))
+        }
+    };
+    Ok(value.downcast().expect("stored under its own type"))
 }
 
 /// Prints as ``"`split` (task 3)"``.

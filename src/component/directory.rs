@@ -18,6 +18,7 @@ pub(crate) struct Directory {
     pub(crate) clock: Clock,
     /// By spout number and partition.
     pub(super) partition_names: Mutex<AHashMap<(usize, usize), String>>,
+    pub(super) shared: Shared,
     /// The first records that were set aside with nothing to read them.
     unread: Mutex<Vec<String>>,
 }
@@ -37,8 +38,11 @@ pub(crate) struct Entry {
     pub(crate) restarts: Backoff,
     /// Its place among the spouts, which is what an origin holds.
     pub(crate) spout_number: Option<usize>,
-    pub(crate) shared: Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    pub(crate) shared: Shared,
 }
+
+/// At most one value of each type.
+pub(super) type Shared = Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>;
 
 impl Directory {
     const MOST_UNREAD_KEPT: usize = 100;
@@ -49,6 +53,7 @@ impl Directory {
             components,
             clock,
             partition_names: Mutex::default(),
+            shared: Mutex::default(),
             unread: Mutex::default(),
         }
     }

@@ -132,6 +132,12 @@ impl SpoutEmitter {
         self.outbox.receivers.since_mark(&self.outbox.dispatch.lanes)
     }
 
+    /// How many tuples this task has emitted, on all its streams.
+    #[inline]
+    pub fn emitted(&self) -> u64 {
+        self.outbox.emitted()
+    }
+
     /// This task's context.
     #[inline]
     pub fn context(&self) -> &Context {

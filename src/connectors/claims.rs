@@ -2,13 +2,12 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::component::{Context, Directory};
+use crate::Context;
 
 /// A file, under any of its names. An inode's number is reused, so its birth is part of this.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,17 +26,10 @@ pub(super) enum Use {
     Write,
 }
 
-type Uses = AHashMap<Identity, Use>;
-
-static RUNS: Mutex<Vec<(Weak<Directory>, Uses)>> = Mutex::new(Vec::new());
+type Uses = Mutex<AHashMap<Identity, Use>>;
 
 /// Notes that this run uses `file` so. Says no if it already uses it the other way.
 pub(super) fn claim(context: &Context, file: &Metadata, wanted: Use) -> bool {
-    let (this, mut runs) = (Arc::downgrade(&context.directory), RUNS.lock());
-    runs.retain(|(run, _)| run.strong_count() > 0);
-    let (_, uses) = match runs.iter().position(|(run, _)| run.ptr_eq(&this)) {
-        Some(index) => &mut runs[index],
-        None => runs.push_mut((this, Uses::new())),
-    };
-    !file.is_file() || *uses.entry(Identity::of(file)).or_insert(wanted) == wanted
+    let uses = context.shared_in_run(|| Ok(Uses::default())).expect("making it cannot fail");
+    !file.is_file() || *uses.lock().entry(Identity::of(file)).or_insert(wanted) == wanted
 }

@@ -55,9 +55,9 @@ impl<S: Spout> Spout for RateLimit<S> {
         if now < due {
             return Ok(Next::Sleep(due.since(now)));
         }
-        let before = out.outbox.emitted();
+        let before = out.emitted();
         let next = self.spout.next_tuple(out)?;
-        self.owed += (out.outbox.emitted() - before) as f64 * 1e9 / self.per_second;
+        self.owed += (out.emitted() - before) as f64 * 1e9 / self.per_second;
         let (charge, earliest) = (self.owed as i64, (now - SLACK).as_nanos());
         self.owed = self.owed.fract();
         self.due.0.update(Relaxed, Relaxed, |due| due.max(earliest).saturating_add(charge));

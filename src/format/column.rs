@@ -248,10 +248,14 @@ pub(super) fn printable(text: &str) -> String {
 
 /// A name without its letter case, spaces, underscores and hyphens.
 pub(super) fn name_key(name: &str) -> String {
-    let counts = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '\u{feff}');
-    name.chars().filter(counts).flat_map(char::to_lowercase).collect()
+    letters(name).collect()
 }
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
-    name_key(a) == name_key(b)
+    letters(a).eq(letters(b))
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let counts = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '\u{feff}');
+    name.chars().filter(counts).flat_map(char::to_lowercase)
 }

@@ -10,6 +10,8 @@ mod csv;
 mod infer;
 #[cfg(feature = "formats")]
 mod json;
+#[cfg(any(feature = "formats", feature = "multilang"))]
+mod json_value;
 mod log;
 mod number;
 mod options;
@@ -30,6 +32,10 @@ pub use write::Output;
 
 pub(crate) use column::Column;
 pub(crate) use csv::Joiner;
-pub(crate) use parser::{Head, Parsers, Plan, parse, recycle};
+#[cfg(any(feature = "formats", feature = "multilang"))]
+pub(crate) use json_value::json_value;
+pub(crate) use parser::{Head, LeftOut, Parsers, Plan, parse, recycle};
+#[cfg(feature = "sql")]
+pub(crate) use time::strptime;
 #[cfg(feature = "formats")]
 pub(crate) use write::{Encoder, Page};

@@ -1,9 +1,11 @@
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 use super::Column;
-use crate::tuple::{FieldSpec, ValueRef};
+use super::column::printable;
+use crate::tuple::{FieldSpec, Value, ValueRef};
 
 /// Turns the text of one record into values. [`Format::custom`](super::Format::custom) makes a
 /// format of one.
@@ -33,6 +35,26 @@ pub trait Parser: Send + 'static {
     /// An error sets the record aside, with its file and line.
     fn parse<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()>;
 }
+
+/// The error for a record that has filled every field, and holds more. Its row still runs.
+#[derive(Debug)]
+pub(crate) struct LeftOut {
+    pub(super) first_name: String,
+    pub(crate) values: Value,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "`{}` is left out of its row, as the head of the first input lacks it; \
+             list the fields that you want in `columns`",
+            printable(&self.first_name)
+        )
+    }
+}
+
+impl std::error::Error for LeftOut {}
 
 /// Makes a parser for each task that reads one input.
 pub(crate) type Parsers = Arc<dyn Fn() -> Box<dyn Parser> + Send + Sync>;

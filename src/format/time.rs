@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 use serde::Deserialize;
 
@@ -75,9 +75,7 @@ impl TimeFormat {
 
     pub(super) fn of_text(&self, text: &str) -> Option<Timestamp> {
         let Self::Pattern(pattern) = self else { return None };
-        let parts = jiff::fmt::strtime::parse(&**pattern, text).ok()?;
-        let civil = || parts.offset().unwrap_or(Offset::UTC).to_timestamp(parts.to_datetime()?);
-        narrow(parts.timestamp().or_else(|| civil().ok())?)
+        narrow(strptime(text, pattern).ok()?)
     }
 
     pub(super) fn of_number(&self, number: &Plain) -> Option<Timestamp> {
@@ -94,6 +92,20 @@ impl TimeFormat {
         };
         Some(Timestamp::from_nanos(nanos))
     }
+}
+
+/// Without an offset the time is in UTC, and without an hour it is midnight.
+pub(crate) fn strptime(text: &str, pattern: &str) -> Result<jiff::Timestamp> {
+    let parts = jiff::fmt::strtime::parse(pattern, text)?;
+    ensure!(
+        parts.iana_time_zone().is_none() || parts.offset().is_some(),
+        "a time zone must be given as an offset"
+    );
+    if let Some(time) = parts.timestamp() {
+        return Ok(time);
+    }
+    let clock = if parts.hour().is_some() { parts.to_time()? } else { Time::midnight() };
+    Ok(parts.offset().unwrap_or(Offset::UTC).to_timestamp(parts.to_date()?.to_datetime(clock))?)
 }
 
 fn narrow(time: jiff::Timestamp) -> Option<Timestamp> {

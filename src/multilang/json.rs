@@ -1,17 +1,13 @@
 //! Values as JSON, both ways, with nothing rounded.
 
-use std::collections::BTreeMap;
-
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
 use super::message::Message;
-use crate::{Decimal, Tuple, Value, ValueRef};
-
-/// How deep a child's lists and maps may lie inside one another.
-const MOST_DEPTH: usize = 32;
+use crate::format::json_value;
+use crate::{Tuple, Value, ValueRef};
 
 pub(super) struct Json<T>(pub(super) T);
 
@@ -58,7 +54,9 @@ impl<'a> Fields<'a> {
         let tuple = emit.tuple.as_ref().context("sent an emit without a `tuple`")?;
         let field = |json: &&'a RawValue| match json.get().strip_prefix('"') {
             Some(text) if !text.contains('\\') => Ok(Field::Borrowed(&text[..text.len() - 1])),
-            _ => read(json, 0).map(Field::Owned).context("emitted a value that cannot be read"),
+            _ => json_value(json.get())
+                .map(Field::Owned)
+                .context("emitted a value that cannot be read"),
         };
         tuple.iter().map(field).collect::<Result<_>>().map(Self)
     }
@@ -70,31 +68,4 @@ impl<'a> Fields<'a> {
         });
         values.collect()
     }
-}
-
-/// Numbers are read from their text, since the JSON parser rounds floats and long integers.
-fn read(json: &RawValue, depth: usize) -> Result<Value> {
-    ensure!(depth <= MOST_DEPTH, "it is nested more than {MOST_DEPTH} deep");
-    let text = json.get();
-    Ok(match text.as_bytes()[0] {
-        b'n' => Value::Null,
-        first @ (b't' | b'f') => Value::Bool(first == b't'),
-        b'"' => serde_json::from_str::<String>(text)?.into(),
-        b'[' => {
-            let items = serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter();
-            Value::List(items.map(|item| read(item, depth + 1)).collect::<Result<_>>()?)
-        }
-        b'{' => {
-            let entries = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)?.into_iter();
-            let entries = entries.map(|(key, item)| Ok((key, read(item, depth + 1)?)));
-            Value::Map(entries.collect::<Result<_>>()?)
-        }
-        _ if text.contains(['.', 'e', 'E']) => Value::Float(text.parse()?),
-        _ => match text.parse() {
-            Ok(small) => Value::Int(small),
-            Err(_) => Decimal::from_str_exact(text)
-                .with_context(|| format!("the integer {text:.60} has more than 96 bits"))?
-                .into(),
-        },
-    })
 }

@@ -95,7 +95,9 @@ fn a_row_of_totals_is_set_aside_unless_it_may_be_data() {
 
 #[test]
 fn names_that_are_empty_or_repeated_are_told_apart() {
-    assert_eq!(read(Format::csv(), ",A,a,2024\nx,1,2,3\n").names, ["column_1", "a", "a_3", "2024"]);
+    let found = read(Format::csv(), ",A,a,2024\nx,1,2,3\n");
+    assert_eq!(found.names, ["column_1", "a", "a_3", "2024"]);
+    assert_eq!(found.rows, [values!["x", 1, 2, 3]]);
 }
 
 #[test]
@@ -152,4 +154,68 @@ fn an_option_that_cannot_apply_is_refused() {
     assert_mentions(refusal(Format::json_lines().delimiter(';'), "{}"), &["`delimiter`"]);
     assert_mentions(refusal(Format::csv().header(false), CLEAN), &["`columns`"]);
     assert_mentions(refusal(Format::csv().types([("nose", Kind::Int)]), CLEAN), &["`note`"]);
+}
+
+#[test]
+fn totals_under_text_show_by_their_numbers_or_their_gaps() {
+    let counts = |contents: &str| {
+        let found = read(Format::csv(), contents);
+        found.bad.iter().for_each(|letter| assert_mentions(letter, &["totals"]));
+        (found.rows.len(), found.bad.len())
+    };
+    assert_eq!(counts("firm,n\na,1\nb,2\nTotal,3\n"), (2, 1));
+    assert_eq!(counts("firm,n\na,1\nb,2\nTotal,4\nTotal Oil,2\n"), (4, 0));
+    assert_eq!(counts("k;n\na;1,5\nb;2\nSubtotal;3,5\nc;4\nSubtotal;4\nTOTAL:;7,5\n"), (3, 3));
+    assert_eq!(counts(&format!("k,s,n\n{}Total,,0\n", "a,x,1\nb,y,-1\n".repeat(5))), (10, 1));
+    let long = past_the_head(&format!("{},2\n", "a".repeat(97)));
+    assert_eq!(counts(&format!("firm,n\n{long}Total,9\n\"Total\",8009\n")), (4_001, 1));
+}
+
+#[test]
+fn a_second_header_is_set_aside_unless_it_may_be_data() {
+    const BODY: &str = "north,1,2\nsouth,3,4\n";
+    let rows = [values!["north", 1, 2], values!["south", 3, 4]];
+    for header in [
+        ",Sales,Sales\nregion,q1,q2",
+        "region,Sales,\n,2023,2024",
+        "region,weight,length\nname,kg,m",
+        "region,in,out\nname,[kg],[kg]",
+    ] {
+        let found = read(Format::csv(), format!("{header}\n{BODY}"));
+        assert_eq!(found.rows, rows, "{header}");
+        assert_mentions(&found.bad[0], &["in:2", "second header"]);
+    }
+    let format = Format::csv().columns(["region", "q1", "q2"]);
+    let found = read(format, format!(",Sales,Sales\nregion,q1,q2\n{BODY}"));
+    assert_eq!((&found.rows[..], found.bad.len()), (&rows[..], 0));
+    for first in ["east,shut,shut", "east,shut,5", "east,n/a,-", "east,NaN,<0.1", ",5,6"] {
+        assert_eq!(read(Format::csv(), format!("region,a,b\n{first}\n{BODY}")).rows.len(), 3);
+    }
+}
+
+#[test]
+fn a_column_that_only_a_later_file_has_is_set_aside() {
+    let folder = Folder::new();
+    folder.write("1.csv", "n\n1\n");
+    folder.write("2.csv", "tax,n\n9,2\n,3\n");
+    let read = |format| read_source(Source::glob(folder.path("*.csv")).format(format), 1).unwrap();
+    let found = read(Format::csv());
+    assert_eq!((found.rows, found.bad.len()), (vec![values![1], values![2], values![3]], 1));
+    assert_mentions(&found.bad[0], &["2.csv:2", "`tax`"]);
+    assert_eq!(read(Format::csv().columns(["n"])).bad.len(), 0);
+}
+
+#[test]
+fn blank_lines_do_not_fill_the_head_and_still_count() {
+    let found = read(Format::csv(), format!("{}a,b\n1,2\nx\n", "\n".repeat(256 << 10)));
+    assert_eq!(found.rows, [values![1, 2]]);
+    assert_mentions(&found.bad[0], &["in:262147 "]);
+}
+
+#[test]
+fn a_zone_by_name_is_not_taken_for_utc() {
+    let format = Format::csv().types([("at", Kind::Timestamp)]).time_format("%F %R %Q");
+    let found = read(format, "at\n2024-01-31 09:00 +0900\n2024-01-31 09:00 Asia/Tokyo\n");
+    assert_eq!(found.rows, [values![time("2024-01-31T00:00:00Z")]]);
+    assert_mentions(&found.bad[0], &["in:3", "Asia/Tokyo"]);
 }

@@ -40,8 +40,16 @@ pub(super) enum Step {
 }
 
 enum Stage {
-    Head { lines: Vec<u8>, due: Option<Instant> },
-    Body { parsers: Option<Parsers>, joiner: Option<Joiner> },
+    /// `passed` counts the blank lines that were dropped from before `lines`.
+    Head {
+        lines: Vec<u8>,
+        passed: u64,
+        due: Option<Instant>,
+    },
+    Body {
+        parsers: Option<Parsers>,
+        joiner: Option<Joiner>,
+    },
 }
 
 pub(super) struct Feed {
@@ -61,7 +69,7 @@ pub(super) struct Feed {
 
 impl Stage {
     fn first() -> Self {
-        Self::Head { lines: Vec::new(), due: None }
+        Self::Head { lines: Vec::new(), passed: 0, due: None }
     }
 }
 
@@ -183,7 +191,7 @@ impl Feed {
         block: &mut Block,
     ) -> Result<Step> {
         match &mut self.stage {
-            Stage::Head { lines: head, due } => {
+            Stage::Head { lines: head, due, .. } => {
                 head.append(&mut lines);
                 due.get_or_insert_with(|| Instant::now() + HEAD_PATIENCE);
                 let is_full = head.len() >= self.reading.limits.head_bytes;
@@ -205,24 +213,29 @@ impl Feed {
     }
 
     fn study(&mut self, is_complete: bool, is_last: bool, block: &mut Block) -> Result<Step> {
-        let Stage::Head { lines, .. } = &mut self.stage else { return Ok(Step::Busy) };
+        let Stage::Head { lines, passed, .. } = &mut self.stage else { return Ok(Step::Busy) };
         let Reading { format, columns, limits, .. } = &self.reading;
         let (mut parsers, mut joiner, mut skipped) = (None, None, 0);
         if !format.is_lines() {
             let (text, known) = (&String::from_utf8_lossy(lines), columns.get().map(Vec::as_slice));
-            let is_blank = format.needs_head() && text.trim_ascii().is_empty();
-            let head = Head { text, is_complete, known };
-            let Some(plan) = (if is_blank { None } else { format.study(&head)? }) else {
+            if format.needs_head() && text.trim_ascii().is_empty() {
+                if is_complete {
+                    *passed += memchr::memchr_iter(b'\n', lines).count() as u64;
+                    lines.clear();
+                }
+                return Ok(Step::Busy);
+            }
+            let Some(plan) = format.study(&Head { text, is_complete, known })? else {
                 return Ok(Step::Busy);
             };
             columns.get_or_init(|| plan.columns);
             joiner = plan.quoted.map(|delimiter| Joiner::new(delimiter, limits.line_bytes));
             (parsers, skipped) = (Some(plan.parsers), plan.skipped_lines);
         }
-        let mut lines = std::mem::take(lines);
+        let (mut lines, first) = (std::mem::take(lines), *passed + skipped as u64 + 1);
         let preface = lines.split_inclusive(|&byte| byte == b'\n').take(skipped).map(<[u8]>::len);
         lines.drain(..preface.sum::<usize>());
         self.stage = Stage::Body { parsers, joiner };
-        self.take(lines, skipped as u64 + 1, is_last, block)
+        self.take(lines, first, is_last, block)
     }
 }

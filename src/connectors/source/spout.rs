@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use parking_lot::Mutex;
 
 use super::Source;
@@ -12,7 +12,7 @@ use super::feed::Step;
 use super::files::{Files, Partition};
 use super::rota::Rota;
 use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
-use crate::format::{Parser, Parsers, parse, recycle};
+use crate::format::{LeftOut, Parser, Parsers, parse, recycle};
 use crate::tuple::{FieldSpec, Kind, Timestamp, ValueRef};
 
 /// How often a followed pattern is matched again.
@@ -120,9 +120,7 @@ impl FileSpout {
                 match parse(&mut **parser, text, &self.built.fields, &mut values) {
                     Ok(()) if values.is_empty() => {}
                     Ok(()) => out.reliable().origin(self.number, line).emit(&values[..]),
-                    Err(error) => {
-                        out.origin(self.number, line).set_aside(format_args!("{error:#}"), text);
-                    }
+                    Err(error) => salvage(&error, &values, text, (self.number, line), out),
                 }
                 self.values = recycle(values);
             }
@@ -202,6 +200,22 @@ impl FileSpout {
         }
         Ok(())
     }
+}
+
+/// Sets aside a record that did not parse, or only the part of it that has no field.
+#[cold]
+fn salvage(
+    error: &Error,
+    values: &[ValueRef<'_>],
+    record: &str,
+    (partition, line): (usize, u64),
+    out: &mut SpoutEmitter,
+) {
+    let Some(left_out) = error.downcast_ref::<LeftOut>() else {
+        return out.origin(partition, line).set_aside(format_args!("{error:#}"), record);
+    };
+    out.reliable().origin(partition, line).emit(values);
+    out.origin(partition, line).set_aside(left_out, left_out.values.clone());
 }
 
 #[cold]

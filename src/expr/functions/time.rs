@@ -1,17 +1,16 @@
 //! Functions of time, all in UTC.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use jiff::Span;
-use jiff::civil::Time;
 use jiff::fmt::StdFmtWrite;
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::tz::Offset;
 
 use super::Param::{self, Any, Int, Number, Part, Text};
 use super::{Args, Function};
 use crate::expr::calendar::{SECOND, Unit, civil, from_civil, from_nanos, instant};
 use crate::expr::cast::to_decimal;
 use crate::expr::{brief, describe, interval};
+use crate::format::strptime;
 use crate::tuple::{Kind, Timestamp, ValueRef, suggestion};
 
 const TIME: Param = Param::Time;
@@ -66,9 +65,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     Function::new("strptime", &[Text, Text], Kind::Timestamp, |args| {
         let (text, format) = (args.text(0)?, args.text(1)?);
-        at(parse(text, format).map_err(|error| {
+        let time = strptime(text, format).map_err(|error| {
             anyhow!("{} does not fit '{}': {error}", describe(args.values[0]), brief(format))
-        })?)
+        })?;
+        at(time.as_nanosecond())
     }),
 ];
 
@@ -116,23 +116,4 @@ fn since_epoch(args: Args<'_, '_>, unit_nanos: i64) -> Result<ValueRef<'static>>
         }
     };
     at(nanos).map_err(|error| anyhow!("{error}, for {}", args.values[0]))
-}
-
-fn parse(text: &str, format: &str) -> Result<i128> {
-    let parts = BrokenDownTime::parse(format, text)?;
-    ensure!(
-        parts.iana_time_zone().is_none() || parts.offset().is_some(),
-        "a time zone must be given as an offset"
-    );
-    let time = match parts.timestamp() {
-        Some(time) => time,
-        None => {
-            let clock = if parts.hour().is_some() { parts.to_time()? } else { Time::midnight() };
-            parts
-                .offset()
-                .unwrap_or(Offset::UTC)
-                .to_timestamp(parts.to_date()?.to_datetime(clock))?
-        }
-    };
-    Ok(time.as_nanosecond())
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::cells::{Cells, Dialect};
 use super::{Joiner, MOST_COLUMNS};
-use crate::format::column::{name_key, printable};
-use crate::format::number::Plain;
+use crate::format::column::{is_missing, name_key, printable};
+use crate::format::number::{Plain, non_finite};
 use crate::format::{Column, DateOrder, DecimalMark, Format, time};
 use crate::tuple::suggestion;
 
@@ -105,8 +105,12 @@ impl Row<'_> {
             loose.insert(name_key(name), index);
             exact.insert(cell.as_str(), index);
         }
-        let find = |name: &str| exact.get(name).or_else(|| loose.get(&name_key(name))).copied();
-        columns.iter().map(|column| find(&column.name)).collect()
+        let loosely = |column: &Column| loose.get(&name_key(&column.name)).copied();
+        let find = |column: &Column| exact.get(&*column.name).copied().or_else(|| loosely(column));
+        let (found, mut taken) = (Vec::from_iter(columns.iter().map(find)), HashSet::new());
+        // The names of `A,a` are `a` and `a_2`, so there the first is not the cell that spells it.
+        let are_distinct = found.iter().flatten().all(|index| taken.insert(*index));
+        if are_distinct { found } else { columns.iter().map(loosely).collect() }
     }
 
     pub(super) fn positions(&self, columns: &[Column]) -> Option<Vec<usize>> {
@@ -168,6 +172,38 @@ pub(super) fn guess(rows: &[Row<'_>]) -> Result<usize> {
         printable(row.text)
     );
     Ok(first)
+}
+
+/// Whether the first row of `data` is rather a second row of `header`.
+pub(super) fn goes_on(header: &Row<'_>, data: &[&Row<'_>], width: usize) -> bool {
+    let [row, below @ ..] = &data[..data.len().min(TOP_ROWS)] else { return false };
+    let is_value = |cell: &str| {
+        [DecimalMark::Point, DecimalMark::Comma].iter().any(|&m| Plain::new(cell, m).is_some())
+            || time::parse(cell, Some(DateOrder::DayFirst)).is_some()
+            || time::parse(cell, Some(DateOrder::MonthFirst)).is_some()
+    };
+    let holds_values = |&at: &usize| {
+        let mut cells = below.iter().map(|row| &row.cells[at]).filter(|cell| !is_missing(cell));
+        cells.clone().next().is_some() && cells.all(|cell| is_value(cell))
+    };
+    let over_values = (0..width).filter(holds_values).map(|at| row.cells[at].as_str());
+    let over_values: HashSet<_> = over_values.filter(|cell| !is_missing(cell)).collect();
+    // `<0.1` and `NaN` are no words.
+    let is_word = |cell: &&str| {
+        let first = cell.chars().find(|c| c.is_alphanumeric());
+        !(first.is_some_and(char::is_numeric) || is_value(cell) || non_finite(cell).is_some())
+    };
+    let has_only_words = !over_values.is_empty() && over_values.iter().all(is_word);
+    // A name that spans columns is saved with empty cells after it, or is repeated.
+    let names = &header.cells[..width.min(header.cells.len())];
+    let has_spans = names.windows(2).any(|pair| pair[1].is_empty() || pair[0] == pair[1]);
+    let alone_begins_empty = row.cells[0].is_empty()
+        && !below.is_empty()
+        && below.iter().all(|row| !row.cells[0].is_empty());
+    // One word, as in `Ada,absent,absent`, may be data.
+    let is_bracketed = over_values.iter().all(|cell| cell.starts_with(['(', '[']));
+    has_only_words && (has_spans || over_values.len() > 1 || is_bracketed)
+        || has_spans && alone_begins_empty
 }
 
 /// Says which of `columns` the likeliest header lacks.

@@ -3,16 +3,20 @@
 mod cells;
 mod header;
 mod joiner;
+mod totals;
+
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
 use self::cells::{Cells, Dialect, split_plain};
 use self::header::{Row, TOP_ROWS};
+use self::totals::{Totals, after_label};
 use super::column::Spelling;
 use super::infer::infer;
 use super::parser::clones;
-use super::{Column, Format, Head, Parser, Plan};
-use crate::tuple::{Kind, ValueRef};
+use super::{Column, Format, Head, LeftOut, Parser, Plan};
+use crate::tuple::{Kind, Map, ValueRef};
 
 pub(crate) use joiner::Joiner;
 
@@ -31,7 +35,10 @@ struct Layout {
 
 pub(super) fn study(format: &Format, head: &Head<'_>) -> Result<Option<Plan>> {
     // Studying a row costs more than reading it. Once the types are known, a few mostly do.
-    let from_a_few = head.known.and_then(|_| study_rows(format, head, 31).ok());
+    // A total can only be checked against them all.
+    let has_no_total = |_: &_| head.text.lines().all(|line| after_label(line).is_none());
+    let from_a_few =
+        head.known.filter(has_no_total).and_then(|_| study_rows(format, head, 31).ok());
     from_a_few.map_or_else(|| study_rows(format, head, 1), Ok)
 }
 
@@ -62,7 +69,9 @@ fn study_rows(format: &Format, head: &Head<'_>, one_in: usize) -> Result<Option<
     ensure!(width <= MOST_COLUMNS, "it has more than {MOST_COLUMNS} columns");
 
     let below_header = data.first().filter(|_| header.is_some());
-    let data: Vec<_> = data.iter().filter(|row| row.fits(width)).collect();
+    let mut data: Vec<_> = data.iter().filter(|row| row.fits(width)).collect();
+    let goes_on = header.is_some_and(|header| header::goes_on(header, &data, width));
+    let second_header = goes_on.then(|| data.remove(0).text.into());
     let sample = |&at: &usize| data.iter().map(|row| (row.line, row.cells[at].trim())).collect();
     let spelling = Spelling { doubts_points: dialect.delimiter == b';', ..format.spelling.clone() };
     infer(&mut columns, positions.iter().map(sample).collect(), &spelling)?;
@@ -71,8 +80,14 @@ fn study_rows(format: &Format, head: &Head<'_>, one_in: usize) -> Result<Option<
     let is_typed = columns.iter().any(|column| column.kind.is_some_and(|kind| kind != Kind::Text));
     let placed: Vec<_> = positions.into_iter().zip(columns.clone()).collect();
     let units = below_header.filter(|row| row.fits(width) && holds_units(row, &placed));
+    let mut spellings = vec![spelling; width];
+    placed.iter().for_each(|(at, column)| spellings[*at] = column.spelling.clone());
+    let begins_with_measure = placed.iter().any(|(at, column)| *at == 0 && is_measure(column));
+    let named_by_head = header.filter(|_| format.columns.is_none());
     let parser = CsvParser {
-        refuses_totals: placed.iter().any(|(at, column)| *at == 0 && is_measure(column)),
+        totals: Arc::new(Totals::study(&data, spellings, begins_with_measure)),
+        second_header,
+        unplaced: named_by_head.map_or_else(Vec::new, |header| unplaced(header, width, &placed)),
         dialect,
         width,
         is_in_order: placed.iter().map(|(at, _)| *at).eq(0..width),
@@ -101,11 +116,11 @@ fn holds_units(row: &Row<'_>, columns: &[(usize, Column)]) -> bool {
         && cells().all(|(cell, column)| cell.is_empty() || is_measure(column) && is_unit(cell))
 }
 
-#[inline]
-fn names_a_total(cell: &str) -> bool {
-    const WORDS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
-    cell.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
-        && WORDS.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+/// The columns that this file has, and the first did not.
+fn unplaced(header: &Row<'_>, width: usize, placed: &[(usize, Column)]) -> Vec<(usize, String)> {
+    let mut names: Vec<_> = header.names(width).into_iter().map(Some).collect();
+    placed.iter().for_each(|(at, _)| names[*at] = None);
+    names.into_iter().enumerate().filter_map(|(at, name)| Some((at, name?))).collect()
 }
 
 /// A last column with neither a name nor a value is only a delimiter at the end of each row.
@@ -152,15 +167,23 @@ struct CsvParser {
     is_in_order: bool,
     /// It comes again where files were joined end to end.
     header: Option<Box<str>>,
-    /// Whether the first column holds numbers or times, so that `Total` cannot be one of its values.
-    refuses_totals: bool,
+    second_header: Option<Box<str>>,
+    totals: Arc<Totals>,
+    /// The places and names of the cells that are set aside.
+    unplaced: Vec<(usize, String)>,
     cells: Cells,
 }
 
 impl Parser for CsvParser {
     fn parse<'a>(&'a mut self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
+        ensure!(
+            self.second_header.as_deref() != Some(record),
+            "the row is a second header, and the fields have the names in the first; \
+             to use its names, give them as `columns`"
+        );
         let is_header = self.header.as_deref() == Some(record);
-        if is_header || self.is_in_order && self.parse_plain(record, values) {
+        let may_be_plain = self.is_in_order && after_label(record).is_none();
+        if is_header || may_be_plain && self.parse_plain(record, values) {
             return Ok(());
         }
         values.clear();
@@ -169,7 +192,7 @@ impl Parser for CsvParser {
 }
 
 impl CsvParser {
-    /// Reads a plain record in one pass. An empty row or a total is never plain.
+    /// Reads a plain record in one pass. An empty row is never plain.
     #[inline(always)]
     fn parse_plain<'a>(&self, record: &'a str, values: &mut Vec<ValueRef<'a>>) -> bool {
         let mut columns = self.columns.iter();
@@ -190,12 +213,16 @@ impl CsvParser {
             let found = filled.max(self.cells.len());
             bail!("the row has {found} cell(s), where the table has {}", self.width);
         }
-        if self.refuses_totals && names_a_total(self.cells.get(record, 0)) {
+        let cell = |at: usize| self.cells.get(record, at);
+        if after_label(record).is_some() && self.totals.are_in(record, (0..self.width).map(cell)) {
             bail!("the row holds totals, which would count the others twice");
         }
         for (position, column) in &self.columns {
             values.push(column.read(self.cells.get(record, *position))?);
         }
-        Ok(())
+        let left_out = self.unplaced.iter().filter(|(at, _)| !cell(*at).is_empty());
+        let Some((_, first)) = left_out.clone().next() else { return Ok(()) };
+        let values = Map::from_iter(left_out.map(|(at, name)| (name.as_str(), cell(*at))));
+        Err(LeftOut { first_name: first.clone(), values: values.into() }.into())
     }
 }

@@ -3,7 +3,7 @@
 use ahash::{AHashMap, AHashSet};
 use anyhow::{Result, ensure};
 
-use super::{JsonParser, entries, inside_quotes};
+use super::{JsonParser, OtherKeys, entries, inside_quotes};
 use crate::format::column::{Spelling, name_key};
 use crate::format::csv::MOST_COLUMNS;
 use crate::format::infer::infer;
@@ -53,7 +53,11 @@ pub(in crate::format) fn study(format: &Format, head: &Head<'_>) -> Result<Optio
     let spelling = Spelling { decimal: Some(DecimalMark::Point), ..format.spelling.clone() };
     infer(&mut columns, samples, &spelling)?;
 
-    let parser = JsonParser::new(columns.clone(), places, format.columns.is_none());
+    let found: AHashSet<_> = keys.iter().filter_map(|key| places.get(key)).collect();
+    let unseen = (0..columns.len()).filter(|at| !found.contains(at)).collect();
+    let other_keys =
+        if format.columns.is_some() { OtherKeys::Unwanted { unseen } } else { OtherKeys::SetAside };
+    let parser = JsonParser::new(columns.clone(), places, other_keys);
     Ok(Some(Plan::by_line(columns, clones(parser))))
 }
 

@@ -12,13 +12,13 @@ use std::ops::Range;
 use ahash::AHashMap;
 use anyhow::{Context as _, Result, anyhow};
 use serde::de::{Deserializer as _, MapAccess, Visitor};
+use serde_json::Deserializer;
 use serde_json::value::RawValue;
-use serde_json::{Deserializer, Value as Json};
 
-use super::column::printable;
-use super::number::canonical_int;
-use super::{Column, Parser, time};
-use crate::tuple::{Decimal, Kind, Value, ValueRef};
+use super::column::{printable, same_name};
+use super::json_value::{json_value, number};
+use super::{Column, LeftOut, Parser, time};
+use crate::tuple::{Kind, Value, ValueRef};
 
 pub(super) use head::study;
 
@@ -94,29 +94,47 @@ struct JsonParser {
     places: AHashMap<String, usize>,
     slots: Vec<Slot>,
     unescaped: String,
-    warns_of_new_keys: bool,
+    other_keys: OtherKeys,
+}
+
+/// What becomes of a key that has no place.
+#[derive(Clone)]
+enum OtherKeys {
+    SetAside,
+    /// The user chose the columns. These are the ones that the head lacks, whose keys may yet come
+    /// in another spelling.
+    Unwanted {
+        unseen: Vec<usize>,
+    },
 }
 
 impl JsonParser {
-    fn new(columns: Vec<Column>, places: AHashMap<String, usize>, warns_of_new_keys: bool) -> Self {
+    fn new(columns: Vec<Column>, places: AHashMap<String, usize>, other_keys: OtherKeys) -> Self {
         let slots = vec![Slot::Absent; columns.len()];
-        Self { columns, places, slots, unescaped: String::new(), warns_of_new_keys }
+        Self { columns, places, slots, unescaped: String::new(), other_keys }
     }
 
-    fn fill_slots(&mut self, line: &str) -> Result<()> {
-        let Self { columns, places, slots, unescaped, warns_of_new_keys } = self;
+    /// Returns the entries that are to be set aside.
+    fn fill_slots<'l>(&mut self, line: &'l str) -> Result<Vec<(Cow<'l, str>, &'l str)>> {
+        let Self { columns, places, slots, unescaped, other_keys } = self;
+        let mut left_out = Vec::new();
         slots.fill(Slot::Absent);
         unescaped.clear();
         // Keys mostly come in the same order, so the next column is tried before the map.
         let mut next = 0;
         entries(line, |key, raw| {
             let expected = columns.get(next).is_some_and(|column| column.name == key);
-            if let Some(at) = expected.then_some(next).or_else(|| places.get(&*key).copied()) {
+            let place = expected.then_some(next).or_else(|| places.get(&*key).copied());
+            let place = place.or_else(|| {
+                let OtherKeys::Unwanted { unseen } = other_keys else { return None };
+                let mut free = unseen.iter().filter(|&&at| matches!(slots[at], Slot::Absent));
+                free.find(|&&at| same_name(&columns[at].name, &key)).copied()
+            });
+            if let Some(at) = place {
                 let start = raw.as_ptr().addr() - line.as_ptr().addr();
                 (slots[at], next) = (Slot::Raw(start..start + raw.len()), at + 1);
-            } else if std::mem::take(warns_of_new_keys) {
-                let key = printable(&key);
-                tracing::warn!("the key `{key}` is left out, as the head lacks it; give `columns`");
+            } else if matches!(other_keys, OtherKeys::SetAside) && raw != "null" {
+                left_out.push((key, raw));
             }
         })?;
         for (slot, column) in slots.iter_mut().zip(columns) {
@@ -125,22 +143,22 @@ impl JsonParser {
             let read = match raw.as_bytes() {
                 [b'"', text @ ..] if text.contains(&b'\\') => Deserializer::from_str(raw)
                     .deserialize_str(Unescaped(unescaped))
-                    .map(Slot::Unescaped),
+                    .map(Slot::Unescaped)
+                    .map_err(|error| invalid(&error)),
                 [b'[' | b'{', ..] if column.kind != Some(Kind::Text) => {
-                    serde_json::from_str(raw).map(|json| Slot::Nested(nested(json)))
+                    json_value(raw).map(Slot::Nested)
                 }
                 _ => continue,
             };
-            *slot =
-                read.map_err(|e| invalid(&e)).with_context(|| format!("in `{}`", column.name))?;
+            *slot = read.with_context(|| format!("in `{}`", column.name))?;
         }
-        Ok(())
+        Ok(left_out)
     }
 }
 
 impl Parser for JsonParser {
     fn parse<'a>(&'a mut self, line: &'a str, values: &mut Vec<ValueRef<'a>>) -> Result<()> {
-        self.fill_slots(line)?;
+        let left_out = self.fill_slots(line)?;
         for (slot, column) in self.slots.iter().zip(&self.columns) {
             values.push(match slot {
                 Slot::Absent => ValueRef::Null,
@@ -155,8 +173,15 @@ impl Parser for JsonParser {
                 }
             });
         }
-        Ok(())
+        if left_out.is_empty() { Ok(()) } else { Err(as_object(&left_out).into()) }
     }
+}
+
+#[cold]
+fn as_object(entries: &[(Cow<'_, str>, &str)]) -> LeftOut {
+    let entry = |(key, raw): &(Cow<'_, str>, _)| format!("{}:{raw}", serde_json::json!(key));
+    let values = format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(","));
+    LeftOut { first_name: entries[0].0.to_string(), values: values.into() }
 }
 
 #[inline]
@@ -182,33 +207,8 @@ fn scalar<'a>(column: &Column, raw: &'a str) -> Result<ValueRef<'a>> {
         "true" | "false" => Ok(ValueRef::Bool(raw == "true")),
         _ => Ok(match column.read(raw)? {
             // What would be a code in CSV is a number here, such as `1e5` or a very long integer.
-            ValueRef::Text(_) => number(raw),
+            ValueRef::Text(_) => number(raw).unwrap_or(ValueRef::Text(raw)),
             value => value,
         }),
-    }
-}
-
-fn number(raw: &str) -> ValueRef<'_> {
-    let value = match canonical_int(raw) {
-        Some(int) => Some(ValueRef::Int(int)),
-        None if raw.contains(['.', 'e', 'E']) => {
-            raw.parse().ok().filter(|float: &f64| float.is_finite()).map(ValueRef::Float)
-        }
-        None => Decimal::from_str_exact(raw).ok().map(ValueRef::Decimal),
-    };
-    value.unwrap_or(ValueRef::Text(raw))
-}
-
-/// `serde_json` refuses nesting past 128 levels, which bounds this recursion.
-fn nested(json: Json) -> Value {
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(truth) => truth.into(),
-        Json::Number(number) => (number.as_u64().map(Value::from))
-            .or(number.as_i64().map(Value::Int))
-            .unwrap_or_else(|| number.as_f64().into()),
-        Json::String(text) => text.into(),
-        Json::Array(items) => Value::List(items.into_iter().map(nested).collect()),
-        Json::Object(map) => Value::Map(map.into_iter().map(|(k, v)| (k, nested(v))).collect()),
     }
 }
