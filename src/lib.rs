@@ -94,6 +94,7 @@ pub use tuple::{
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/windows.md"))]
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]
+#[cfg_attr(feature = "manifest", doc = include_str!("../docs/flux.md"))]
 #[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]
 #[cfg_attr(feature = "cli", doc = include_str!("../docs/command.md"))]
 struct Manual;

@@ -25,7 +25,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Subcommand, ValueHint};
 /// The allocator of the `eyewall` binary, for your own to set as its `#[global_allocator]`.
 pub use mimalloc::MiMalloc as Allocator;
 
-use crate::manifest::{Faults, Loader, Parts};
+use crate::manifest::{Faults, Loader, Parts, Storm};
 
 const EXIT_CODES: &str = "Exit codes: 0 all was handled, 1 failure, 2 a bad call or topology, \
                           3 finished with records set aside.";
@@ -66,12 +66,14 @@ enum Command {
 
 #[derive(Args)]
 struct Described {
-    /// The topology file
-    #[arg(value_hint = ValueHint::FilePath)]
+    /// The topology file, a Flux file, or the folder of a streamparse project
+    #[arg(value_hint = ValueHint::AnyPath)]
     file: PathBuf,
     /// Give one of the file's parameters a value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
+    #[command(flatten)]
+    storm: Storm,
 }
 
 #[derive(Clone, Copy)]
@@ -144,7 +146,8 @@ impl Command {
 
 impl Described {
     fn loader<'p>(&self, parts: &'p Parts) -> Loader<'p> {
-        self.set.iter().fold(Loader::new(parts), |loader, (name, value)| loader.set(name, value))
+        let loader = Loader::new(parts).storm(self.storm.clone());
+        self.set.iter().fold(loader, |loader, (name, value)| loader.set(name, value))
     }
 }
 

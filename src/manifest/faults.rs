@@ -55,6 +55,12 @@ impl Faults {
         }
     }
 
+    pub(super) fn absorb(&mut self, others: Self) {
+        for FileFault { file, line, column, message } in others.0 {
+            self.add(&Place { file: file.into(), line, column }, message);
+        }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

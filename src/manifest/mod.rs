@@ -18,6 +18,7 @@ mod build;
 mod component;
 mod edges;
 mod faults;
+mod flux;
 mod limits;
 mod locate;
 mod optionally;
@@ -26,6 +27,7 @@ mod parts;
 mod read;
 mod schema;
 mod settings;
+mod streamparse;
 mod tree;
 mod units;
 mod values;
@@ -35,6 +37,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use faults::{Faults, FileFault};
+pub use flux::Storm;
 pub use parts::Parts;
 pub use units::{duration, parse_duration};
 pub use values::FilePath;
@@ -45,6 +48,7 @@ use crate::Topology;
 pub struct Loader<'p> {
     parts: &'p Parts,
     given: BTreeMap<String, String>,
+    storm: Storm,
 }
 
 /// A topology file without faults.
@@ -59,13 +63,18 @@ pub struct Checked {
 impl<'p> Loader<'p> {
     /// A loader of files that use these parts.
     pub fn new(parts: &'p Parts) -> Self {
-        Self { parts, given: BTreeMap::new() }
+        Self { parts, given: BTreeMap::new(), storm: Storm::default() }
     }
 
     /// Gives a parameter its value, as `--set` does.
     pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.given.insert(name.into(), value.into());
         self
+    }
+
+    /// Sets the options that only a Flux file or a streamparse project has.
+    pub fn storm(self, storm: Storm) -> Self {
+        Self { storm, ..self }
     }
 
     /// Makes the topology, ready to run. It reads the head of each input, which for a pipe may
@@ -86,8 +95,16 @@ impl<'p> Loader<'p> {
     }
 
     fn read(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {
-        let mut faults = Faults::default();
-        let mut root = yaml::read(file, &mut faults)?;
+        if file.is_dir() {
+            return streamparse::load(self, file);
+        }
+        let (text, mut faults) = (yaml::text(file)?, Faults::default());
+        let root = yaml::parse(&text, file, &mut faults);
+        if flux::is_flux(root.as_ref().ok(), &text) {
+            return flux::load(self, file, &text);
+        }
+        let mut root = root?;
+        self.storm.refuse(None, file, &mut faults);
         parameters::apply(&mut root, &self.given, &mut faults);
         let site = parts::Site { folder: root.place.folder(), may_take_input };
         match build::build(&root, self.parts, site, &mut faults) {

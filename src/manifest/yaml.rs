@@ -11,8 +11,7 @@ use super::Faults;
 use super::limits::{self, Allowance};
 use super::tree::{Content, Entry, Node, Place, Scalar};
 
-/// Reads a file. A fault that leaves the rest readable goes to `faults`, and any other is returned.
-pub(super) fn read(file: &Path, faults: &mut Faults) -> Result<Node, Faults> {
+pub(super) fn text(file: &Path) -> Result<String, Faults> {
     let whole = Place::whole(file);
     let mut bytes = Vec::new();
     File::open(file)
@@ -26,10 +25,15 @@ pub(super) fn read(file: &Path, faults: &mut Faults) -> Result<Node, Faults> {
         let line = 1 + text.lines().take_while(|line| !line.contains('\u{fffd}')).count();
         return Err(Faults::one(&Place { line, column: 1, ..whole }, "this is not UTF-8"));
     }
+    Ok(text.into_owned())
+}
+
+/// A fault that leaves the rest readable goes to `faults`, and any other is returned.
+pub(super) fn parse(text: &str, file: &Path, faults: &mut Faults) -> Result<Node, Faults> {
     Composer {
-        events: Parser::new_from_str(&text),
-        text: &text,
-        whole,
+        events: Parser::new_from_str(text),
+        text,
+        whole: Place::whole(file),
         anchors: HashMap::new(),
         allowance: Allowance::new(),
         faults,
