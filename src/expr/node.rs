@@ -130,7 +130,7 @@ impl Node {
     fn compute<'a>(&'a self, env: &Env<'a, impl Input<'a>>) -> Result<ValueRef<'a>> {
         match self {
             Self::Call(function, operands) => {
-                let mut args = SmallVec::<[ValueRef<'a>; 8]>::new();
+                let mut args = SmallVec::<ValueRef<'a>, 8>::new();
                 for operand in operands {
                     args.push(operand.value(env)?);
                 }

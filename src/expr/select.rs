@@ -18,7 +18,7 @@ use crate::Emitter;
 use crate::tuple::{FieldSpec, Tuple, ValueRef, Values};
 
 /// The values of a select list for one row. Emit them as `out.emit(&values[..])`.
-pub type Selected<'a> = SmallVec<[ValueRef<'a>; 16]>;
+pub type Selected<'a> = SmallVec<ValueRef<'a>, 16>;
 
 /// A compiled select list. As with an [`Expr`](super::Expr), each task needs a clone.
 ///

@@ -21,7 +21,7 @@ pub enum DecimalMark {
 
 /// A number respelled as Rust parses it.
 #[derive(PartialEq, Eq)]
-pub(super) struct Plain(SmallVec<[u8; 32]>);
+pub(super) struct Plain(SmallVec<u8, 32>);
 
 impl Plain {
     /// `None` if `text` is not a number with that mark.
@@ -36,21 +36,21 @@ impl Plain {
         let (whole, fraction) = cut(mantissa, [point, point]);
         let mut groups = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
         let first = groups.next().filter(|first| is_digits(first))?;
-        plain.extend_from_slice(first.as_bytes());
+        plain.extend(first.as_bytes());
         for group in groups {
             let can_lead = (1..=3).contains(&first.len()) && !first.starts_with('0');
             (can_lead && group.len() == 3 && is_digits(group)).then_some(())?;
-            plain.extend_from_slice(group.as_bytes());
+            plain.extend(group.as_bytes());
         }
         if let Some(fraction) = fraction {
             (is_digits(fraction) && !fraction.is_empty()).then_some(())?;
             plain.push(b'.');
-            plain.extend_from_slice(fraction.as_bytes());
+            plain.extend(fraction.as_bytes());
         }
         if let Some(exponent) = exponent {
             exponent.parse::<i16>().ok()?;
             plain.push(b'e');
-            plain.extend_from_slice(exponent.as_bytes());
+            plain.extend(exponent.as_bytes());
         }
         (!first.is_empty() || fraction.is_some()).then_some(Self(plain))
     }

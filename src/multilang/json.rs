@@ -42,7 +42,7 @@ impl Serialize for Json<Tuple<'_>> {
 }
 
 /// The values of one emit. Text without escapes stays where it was read.
-pub(super) struct Fields<'a>(SmallVec<[Field<'a>; 8]>);
+pub(super) struct Fields<'a>(SmallVec<Field<'a>, 8>);
 
 enum Field<'a> {
     Borrowed(&'a str),
@@ -61,7 +61,7 @@ impl<'a> Fields<'a> {
         tuple.iter().map(field).collect::<Result<_>>().map(Self)
     }
 
-    pub(super) fn row(&self) -> SmallVec<[ValueRef<'_>; 8]> {
+    pub(super) fn row(&self) -> SmallVec<ValueRef<'_>, 8> {
         let values = self.0.iter().map(|field| match field {
             Field::Borrowed(text) => ValueRef::Text(text),
             Field::Owned(value) => value.as_ref(),

@@ -22,7 +22,7 @@ pub(super) struct Message<'a> {
     #[serde(borrow)]
     pub(super) id: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub(super) tuple: Option<SmallVec<[&'a RawValue; 8]>>,
+    pub(super) tuple: Option<SmallVec<&'a RawValue, 8>>,
     pub(super) anchors: Option<Ids>,
     #[serde(borrow)]
     stream: Option<Name<'a>>,
@@ -89,7 +89,7 @@ pub(super) fn tuple_id(id: &RawValue) -> Option<u64> {
 }
 
 /// The ids of an emit's anchors, which may be a list or a single one.
-pub(super) struct Ids(pub(super) SmallVec<[u64; 4]>);
+pub(super) struct Ids(pub(super) SmallVec<u64, 4>);
 
 impl<'de> Deserialize<'de> for Ids {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -105,7 +105,7 @@ impl<'de> Visitor<'de> for Ids {
     }
 
     fn visit_str<E: de::Error>(mut self, id: &str) -> Result<Self, E> {
-        self.0.extend(id.parse().ok());
+        self.0.extend(id.parse::<u64>().ok());
         Ok(self)
     }
 
@@ -129,5 +129,5 @@ pub(super) fn write_task_ids(
     buffer: &mut Vec<u8>,
     tasks: impl IntoIterator<Item = TaskId>,
 ) -> serde_json::Result<()> {
-    write(buffer, &SmallVec::<[_; 8]>::from_iter(tasks.into_iter().map(|task| task.0)))
+    write(buffer, &SmallVec::<_, 8>::from_iter(tasks.into_iter().map(|task| task.0)))
 }

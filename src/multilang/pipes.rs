@@ -108,7 +108,7 @@ impl Pipes {
 
     /// Blocks until [`watch`](Self::watch) would wake the task, or for `most`.
     pub(super) fn wait(&self, most: Duration) {
-        let readable = Some(PollFd::new(&self.stdout, PollFlags::IN)).filter(|_| !self.has_ended);
+        let readable = (!self.has_ended).then(|| PollFd::new(&self.stdout, PollFlags::IN));
         let stdin = self.stdin.as_ref().filter(|_| self.unwritten() > 0);
         let writable = stdin.map(|stdin| PollFd::new(stdin, PollFlags::OUT));
         let mut pipes = Vec::from_iter(readable.into_iter().chain(writable));

@@ -11,13 +11,13 @@ use super::{FromValue, Heap, Layout, Select, Tuple};
 /// Keeping it does not keep the tuple's tree open; [`Emitter::hold`](crate::Emitter::hold) does.
 #[derive(Clone)]
 pub struct OwnedTuple {
-    row: SmallVec<[u64; 6]>,
+    row: SmallVec<u64, 6>,
     layout: Arc<Layout>,
     heap: Option<Box<Heap>>,
 }
 
 impl OwnedTuple {
-    pub(super) fn new(row: SmallVec<[u64; 6]>, layout: Arc<Layout>, heap: Heap) -> Self {
+    pub(super) fn new(row: SmallVec<u64, 6>, layout: Arc<Layout>, heap: Heap) -> Self {
         Self { row, layout, heap: (heap.bytes() > 0).then(|| Box::new(heap)) }
     }
 
@@ -28,7 +28,7 @@ impl OwnedTuple {
             self.layout = tuple.layout().to_shared();
         }
         self.row.clear();
-        self.row.extend_from_slice(tuple.words());
+        self.row.extend(tuple.words());
         let mut fresh = Heap::default();
         let heap = self.heap.as_deref_mut().unwrap_or(&mut fresh);
         heap.clear();

@@ -136,7 +136,7 @@ impl<'a> Tuple<'a> {
     /// A copy that can be kept after `execute` returns. Large payloads are shared, not copied.
     pub fn to_owned(self) -> OwnedTuple {
         let mut heap = Heap::default();
-        let mut row = smallvec::SmallVec::from_slice(self.row);
+        let mut row = smallvec::SmallVec::from(self.row);
         self.move_payloads(&mut row, &mut heap);
         OwnedTuple::new(row, self.layout.to_shared(), heap)
     }

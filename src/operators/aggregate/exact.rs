@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// never to need a carry.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct ExactSum {
-    digits: SmallVec<[i128; 3]>,
+    digits: SmallVec<i128, 3>,
     /// The place of the first digit.
     lowest: usize,
     /// How many were positive infinity, negative infinity and NaN.
@@ -53,7 +53,7 @@ impl ExactSum {
             self.lowest = place;
         }
         if place < self.lowest {
-            self.digits.insert_many(0, std::iter::repeat_n(0, self.lowest - place));
+            self.digits.splice(..0, std::iter::repeat_n(0, self.lowest - place));
             self.lowest = place;
         }
         let start = place - self.lowest;
@@ -87,14 +87,15 @@ impl ExactSum {
     }
 
     /// The digits of the sum times `sign`, unless that is negative.
-    fn carried(&self, sign: i128) -> Option<SmallVec<[u64; 6]>> {
+    fn carried(&self, sign: i128) -> Option<SmallVec<u64, 6>> {
         let mut carry = 0;
         let digits = self.digits.iter().chain(&[0]).map(|digit| {
             let sum = sign * digit + carry;
             carry = sum >> 64;
             sum as u64
         });
-        Some(digits.collect()).filter(|_| carry >= 0)
+        let digits = digits.collect();
+        (carry >= 0).then_some(digits)
     }
 }
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::JoinSource;
 use super::selection::Selection;
@@ -120,7 +120,7 @@ impl Looker {
                 }
             });
         }
-        let mut matched: SmallVec<[_; 4]> = smallvec![Some((tuple, input))];
+        let mut matched: SmallVec<_, 4> = SmallVec::from([Some((tuple, input))]);
         self.inputs.keys.with(tuple, input, |key| {
             matched.extend(self.latest.sides.iter().map(|latest| {
                 let (tuple, input) = latest.get(key)?;

@@ -77,7 +77,7 @@ impl Contents for Joiner {
         let (time, bounds) = (firing.bounds.time, [firing.bounds.start, Some(firing.bounds.end)]);
         for part in 0..self.parts() {
             let panes = firing.all().map(|slot| &self.panes[slot][part]);
-            let panes: SmallVec<[_; 4]> = panes.filter(|pane| !pane.tuples.is_empty()).collect();
+            let panes: SmallVec<_, 4> = panes.filter(|pane| !pane.tuples.is_empty()).collect();
             if panes.is_empty() {
                 continue;
             }

@@ -21,14 +21,14 @@ enum Column {
     },
     /// The sides that may have it, in order, and where it is in each input.
     Field {
-        sides: SmallVec<[usize; 2]>,
+        sides: SmallVec<usize, 2>,
         paths: Vec<Option<FieldPath>>,
     },
     Bound(usize),
 }
 
 impl Column {
-    fn new(sides: SmallVec<[usize; 2]>, paths: Vec<Option<FieldPath>>, side_of: &[usize]) -> Self {
+    fn new(sides: SmallVec<usize, 2>, paths: Vec<Option<FieldPath>>, side_of: &[usize]) -> Self {
         let side = sides[0];
         let mut positions = paths
             .iter()
@@ -97,7 +97,7 @@ impl Scope<'_> {
                     && holders.all(|(input, _)| place(self.side_of[input]) == place(side));
                 match (selection.fields.iter().any(|field| field.name == name), is_shared_key) {
                     (false, _) => {
-                        self.add(name, Some(side).filter(|_| !is_shared_key), name, selection)?
+                        self.add(name, (!is_shared_key).then_some(side), name, selection)?
                     }
                     (true, true) => {}
                     (true, false) => self.add(

@@ -91,7 +91,7 @@ impl Bolt for Lookup {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
-        let mut key = SmallVec::<[ValueRef<'_>; 4]>::new();
+        let mut key = SmallVec::<ValueRef<'_>, 4>::new();
         for part in &mut self.compiled {
             key.push(part.eval(tuple)?);
         }

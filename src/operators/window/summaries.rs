@@ -175,7 +175,7 @@ impl Contents for Summaries {
         };
         out.on_behalf_of([], firing.bounds.time, |out| {
             let emitted = computed.and_then(|()| match &mut self.finish {
-                Some(finish) => finish(&row().collect::<SmallVec<[_; 16]>>(), out),
+                Some(finish) => finish(&row().collect::<SmallVec<_, 16>>(), out),
                 None => {
                     out.emit(Values(row()));
                     Ok(())
