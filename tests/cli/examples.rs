@@ -103,7 +103,7 @@ fn python_word_count_reads_a_path_from_the_working_directory() {
 /// `cargo test` builds the examples, unless it is given only some targets.
 #[test]
 fn a_program_with_its_own_parts_has_the_whole_command() {
-    let program = std::env::current_exe().unwrap().with_file_name("../examples/own_parts");
+    let program = std::path::Path::new(EYEWALL).with_file_name("examples/own_parts");
     let file = repository("examples/own_parts.yaml");
     let folder = Folder::job("spouts:\n- {id: a, range: {from: -1, too: 3}}");
     let call = |args: &[&str]| finish(&mut folder.command(&program, args), "");

@@ -7,7 +7,6 @@ use crate::support::*;
 fn through(bolt: &str) -> Vec<String> {
     let job = format!(
         "
-config: {{tracking: false}}
 spouts:
   - {{id: orders, file: {{path: orders.csv, time: at}}}}
   - {{id: stores, file: {{path: stores.jsonl, time: at}}}}

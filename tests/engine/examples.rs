@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::support::*;
@@ -11,7 +12,7 @@ const OPTICKS: &str = "examples/data/opticks.txt";
 
 /// The exit code, standard output and standard error, with `input` piped to standard input.
 fn example(name: &str, args: &[&str], input: &[u8]) -> (i32, String, String) {
-    let path = std::env::current_exe().unwrap().with_file_name("../examples").join(name);
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("debug/examples").join(name);
     let directory = tempfile::tempdir().unwrap();
     let [stdout, stderr] = ["out", "err"].map(|name| directory.path().join(name));
     let mut child = Command::new("timeout")

@@ -22,7 +22,8 @@ fn each_file_of_a_glob_has_its_own_header() {
         let mut found = read_source(source.clone(), tasks).unwrap();
         found.rows.sort();
         assert_eq!(found.rows, [values!["007", 1], values!["12", 2]]);
-        assert_mentions(&found.bad[0], &["2.csv:4"]);
+        assert_mentions(&found.bad[0], &["2.csv:3", "`extra` is left out"]);
+        assert_mentions(&found.bad[1], &["2.csv:4"]);
     }
     folder.write("3.csv", "code,m\n1,2\n");
     assert_mentions(read_source(source, 1).unwrap_err(), &["3.csv", "no column `n`"]);
