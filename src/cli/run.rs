@@ -36,7 +36,11 @@ pub(super) struct Options {
 pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     let progress = log::start(options.quiet);
     let mut topology = options.described.loader(parts).load(&options.described.file)?;
-    let spouts = topology.outline().into_iter().filter(|vertex| vertex.is_source);
+    let outline = topology.outline();
+    let is_read =
+        |at| outline.iter().flat_map(|vertex| &vertex.inputs).any(|arrow| arrow.from == at);
+    let ends = (0..outline.len()).filter(|&at| !is_read(at)).count();
+    let spouts = outline.into_iter().filter(|vertex| vertex.is_source);
     let summary = Summary {
         spouts: spouts.map(|spout| spout.id).collect(),
         keeper: options
@@ -61,7 +65,10 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     let (report, is_complete) = match running.wait() {
         Ok(report) => (report, true),
         Err(RunError::Incomplete(report)) => (*report, false),
-        Err(RunError::Failed { cause, .. }) if is_closed_pipe(&cause) => return Ok(Exit::Handled),
+        Err(RunError::Failed { cause, .. }) if is_closed_pipe(&cause) => {
+            let cut = "standard output was closed, so the other outputs are cut short";
+            return if ends > 1 { Err(Stop::error(Exit::Failed, cut)) } else { Ok(Exit::Handled) };
+        }
         Err(error) => return Err(Stop::error(Exit::Failed, error)),
     };
     let exit = match is_complete && summary.unhandled(&report.metrics) == 0 {
@@ -128,4 +135,5 @@ fn attend(
 fn is_closed_pipe(cause: &anyhow::Error) -> bool {
     let mut errors = cause.chain().filter_map(|error| error.downcast_ref::<io::Error>());
     errors.any(|error| error.kind() == ErrorKind::BrokenPipe)
+        && cause.chain().any(|error| error.to_string().ends_with("standard output"))
 }

@@ -43,7 +43,7 @@ impl Summary<'_> {
         let notes = [
             (total.set_aside.saturating_sub(total.late), "set aside"),
             (total.late, "late"),
-            (total.strays, "too far ahead in time to move it"),
+            (total.strays, "ahead of the clock by more than `max_ahead`"),
             (total.replayed, "replayed"),
             (total.dropped, "dropped"),
             (total.conflated, "conflated"),

@@ -1,5 +1,6 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use crossbeam_queue::SegQueue;
 
@@ -19,6 +20,8 @@ use crate::tuple::{Lineage, RootId, Timestamp};
 #[must_use = "dropping an anchor fails its tuple"]
 pub struct Anchor {
     pub(super) lineage: Lineage,
+    /// How many emits it has been the first anchor of, and those before it was held.
+    pub(super) emits: AtomicU32,
     pub(super) terms: Terms,
     /// `None` once the anchor is settled.
     pub(super) home: Option<Arc<Returns>>,

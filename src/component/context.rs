@@ -1,6 +1,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::VecDeque;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
@@ -64,6 +65,11 @@ impl Context {
     /// The topology's name.
     pub fn topology(&self) -> &str {
         &self.directory.name
+    }
+
+    /// The files that the topology was [made from](crate::Topology::made_from).
+    pub fn made_from(&self) -> &[PathBuf] {
+        &self.directory.made_from
     }
 
     /// This component's id.

@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ pub(crate) struct Directory {
     pub(crate) name: String,
     pub(crate) components: Vec<Entry>,
     pub(crate) clock: Clock,
+    pub(super) made_from: Vec<PathBuf>,
     /// By spout number and partition.
     pub(super) partition_names: Mutex<AHashMap<(usize, usize), String>>,
     pub(super) shared: Shared,
@@ -47,11 +49,17 @@ pub(super) type Shared = Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>;
 impl Directory {
     const MOST_UNREAD_KEPT: usize = 100;
 
-    pub(crate) fn new(name: String, components: Vec<Entry>, clock: Clock) -> Self {
+    pub(crate) fn new(
+        name: String,
+        components: Vec<Entry>,
+        clock: Clock,
+        made_from: Vec<PathBuf>,
+    ) -> Self {
         Self {
             name,
             components,
             clock,
+            made_from,
             partition_names: Mutex::default(),
             shared: Mutex::default(),
             unread: Mutex::default(),

@@ -11,7 +11,7 @@ pub struct Emit<'e> {
     /// `None` for that of the tuple in hand.
     pub(super) lineage: Option<Lineage>,
     pub(super) time: Option<Timestamp>,
-    pub(super) origin: Option<u64>,
+    pub(super) origin: Option<Option<Origin>>,
 }
 
 impl Emit<'_> {
@@ -38,8 +38,9 @@ impl Emit<'_> {
     /// See [`Emitter::unanchored`].
     #[inline]
     pub fn unanchored(mut self) -> Self {
-        self.lineage =
-            Some(Lineage { roots: Roots::default(), ..self.out.outbox.dispatch.lineage });
+        let in_hand = &mut self.out.outbox.dispatch.lineage;
+        self.lineage = Some(Lineage { roots: Roots::default(), ..*in_hand });
+        in_hand.descent.count();
         self
     }
 
@@ -53,7 +54,7 @@ impl Emit<'_> {
     /// Gives the new tuple this origin, as for one that is made from a tuple that was kept.
     #[inline]
     pub fn origin(mut self, origin: Option<Origin>) -> Self {
-        self.origin = Some(origin.map_or(0, Origin::to_word));
+        self.origin = Some(origin);
         self
     }
 
@@ -70,11 +71,12 @@ impl Emit<'_> {
         }
         let inherited = &mut out.outbox.dispatch.lineage;
         let time = time.map(|time| replace(&mut inherited.time, Stamp::of(time)));
-        let origin = origin.map(|origin| replace(&mut inherited.origin, origin));
+        let origin = origin.map(|origin| inherited.replace_origin(origin));
         out.outbox.emit(target, row);
         let inherited = &mut out.outbox.dispatch.lineage;
         inherited.time = time.unwrap_or(inherited.time);
-        inherited.origin = origin.unwrap_or(inherited.origin);
+        (inherited.origin, inherited.descent) =
+            origin.unwrap_or((inherited.origin, inherited.descent));
         if has_own_lineage {
             out.resume();
         }

@@ -162,7 +162,7 @@ impl Emitter {
     /// As an error from `execute`, for a tuple that was kept from an earlier call.
     #[cold]
     pub fn set_aside_kept(&mut self, cause: impl Display, tuple: Tuple<'_>) {
-        let origin = tuple.origin().map_or(0, Origin::to_word);
+        let origin = Origin::to_words(tuple.origin()).0;
         self.with_lineage(Lineage { origin, ..Lineage::default() }, |outbox| {
             outbox.set_aside(&cause.to_string(), tuple.to_map())
         });

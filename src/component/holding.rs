@@ -1,6 +1,7 @@
 //! How a bolt's emitter makes anchors, and settles them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -52,6 +53,7 @@ impl Emitter {
         }
         Anchor {
             lineage: lineage.clone(),
+            emits: lineage.descent.emits.into(),
             terms: Terms {
                 mark: if holds_time { self.marks.take() } else { Mark::NONE },
                 is_patient: !patience.is_zero(),
@@ -111,6 +113,11 @@ impl Emitter {
             }
         }
         let mut inherited = first.map(|anchor| anchor.lineage.clone()).unwrap_or_default();
+        if let Some(anchor) = first {
+            // Only this task counts, so two plain accesses do.
+            inherited.descent.emits = anchor.emits.load(Ordering::Relaxed);
+            anchor.emits.store(inherited.descent.emits.wrapping_add(1), Ordering::Relaxed);
+        }
         if inherited.time == Stamp::NONE {
             inherited.time = self.outbox.dispatch.lineage.time;
         }

@@ -78,6 +78,7 @@ impl Outbox {
 
     #[inline(always)]
     pub(crate) fn emit(&mut self, target: Target, row: impl Row) {
+        self.dispatch.lineage.descent.count();
         match row.as_whole_tuple() {
             Some(tuple) => self.forward(target, tuple),
             None => self.emit_if(target, row, |_, _| true),

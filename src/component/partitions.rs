@@ -5,10 +5,22 @@ use std::time::Duration;
 use super::Context;
 use crate::tuple::Timestamp;
 
-/// After this many in a row, times far ahead are the truth and no longer strays.
+/// Times far ahead are the truth, and no longer strays, after this many in a row that have kept
+/// coming for `max_ahead`. Believing them wrongly makes the rest of the stream late for good.
 const STRAYS_TO_BELIEVE: u32 = 1_000;
-/// The same, where the clock is no guide: before the first tuple, and once time has passed it.
+/// The same however fast they came, since their windows stay open meanwhile.
+const MOST_STRAYS: u32 = 1_000_000;
+/// The same once time has passed the clock, which is then no guide.
 const STRAYS_TO_BELIEVE_OFF_THE_CLOCK: u32 = 2;
+
+/// Strays that have come in a row.
+#[derive(Clone, Copy)]
+struct Strays {
+    count: u32,
+    earliest: Timestamp,
+    /// When the first came, by the clock.
+    since: Timestamp,
+}
 
 #[derive(Clone, Copy)]
 struct Partition {
@@ -20,8 +32,7 @@ struct Partition {
     is_idle: bool,
     /// Whether the spout has said that it has records waiting.
     has_backlog: bool,
-    /// How many strays have come in a row, and the earliest of them.
-    strays: (u32, Timestamp),
+    strays: Option<Strays>,
     silent_since: Option<Timestamp>,
 }
 
@@ -33,7 +44,7 @@ impl Partition {
         is_open: false,
         is_idle: false,
         has_backlog: false,
-        strays: (0, Timestamp::MAX),
+        strays: None,
         silent_since: None,
     };
 }
@@ -129,23 +140,25 @@ impl Partitions {
             self.max_ahead.map_or(Timestamp::MAX, |ahead| newest.max(now) + ahead)
         };
         let mut believed = time;
-        if time > ceiling(partition.newest) {
-            let on_the_clock =
-                partition.newest != Timestamp::MIN && partition.newest <= ceiling(now);
-            let enough =
-                if on_the_clock { STRAYS_TO_BELIEVE } else { STRAYS_TO_BELIEVE_OFF_THE_CLOCK };
-            partition.strays = (partition.strays.0 + 1, partition.strays.1.min(time));
-            if partition.strays.0 < enough {
-                context.meters.strays.add(1);
+        if let Some(ahead) = self.max_ahead.filter(|_| time > ceiling(partition.newest)) {
+            let run =
+                partition.strays.get_or_insert(Strays { count: 0, earliest: time, since: now });
+            (run.count, run.earliest) = (run.count + 1, run.earliest.min(time));
+            let enough = match (partition.newest > now + ahead, run.since + ahead <= now) {
+                (true, _) => STRAYS_TO_BELIEVE_OFF_THE_CLOCK,
+                (false, true) => STRAYS_TO_BELIEVE,
+                (false, false) => MOST_STRAYS,
+            };
+            if run.count < enough {
+                note_stray(number, time, context);
                 // So that the next tuple comes this way too, and ends the run of strays.
                 partition.ceiling = Timestamp::MIN;
                 return Ok(());
             }
-            believed = partition.strays.1;
+            believed = run.earliest;
         }
         partition.newest = partition.newest.max(believed);
-        (partition.ceiling, partition.strays) =
-            (ceiling(partition.newest), Partition::UNUSED.strays);
+        (partition.ceiling, partition.strays) = (ceiling(partition.newest), None);
         Ok(())
     }
 
@@ -186,4 +199,17 @@ impl Partitions {
             .filter(|other| !(other.has_backlog || other.is_idle));
         self.newest(number).is_some_and(|newest| dry.any(|other| other.newest < newest))
     }
+}
+
+fn note_stray(partition: usize, time: Timestamp, context: &Context) {
+    if context.meters.strays.get() == 0 {
+        tracing::warn!(
+            topology = context.topology(),
+            "{} has the time {time}, too far ahead of the clock to fire windows; if such times are \
+             right, raise `max_ahead` on `{}`",
+            context.partition_name(partition),
+            context.component()
+        );
+    }
+    context.meters.strays.add(1);
 }

@@ -30,6 +30,8 @@ type Uses = Mutex<AHashMap<Identity, Use>>;
 
 /// Notes that this run uses `file` so. Says no if it already uses it the other way.
 pub(super) fn claim(context: &Context, file: &Metadata, wanted: Use) -> bool {
-    let uses = context.shared_in_run(|| Ok(Uses::default())).expect("making it cannot fail");
+    let read = context.made_from().iter().filter_map(|path| path.metadata().ok());
+    let first = || Ok(Uses::new(read.map(|file| (Identity::of(&file), Use::Read)).collect()));
+    let uses = context.shared_in_run(first).expect("making it cannot fail");
     !file.is_file() || *uses.lock().entry(Identity::of(file)).or_insert(wanted) == wanted
 }

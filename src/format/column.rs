@@ -9,7 +9,7 @@ use super::{DateOrder, DecimalMark};
 use crate::tuple::{FieldSpec, Kind, Timestamp, ValueRef};
 
 /// What people and programs write for a missing number or time.
-const MISSING: [&str; 8] = ["n/a", "na", "#n/a", "null", "none", "nil", "-", "\\N"];
+const MISSING: [&str; 9] = ["n/a", "na", "nan", "#n/a", "null", "none", "nil", "-", "\\N"];
 /// Past this, a float does not hold every integer.
 const EXACT_FLOAT: u64 = 1 << 53;
 

@@ -94,10 +94,6 @@ pub(super) fn build<'a>(
     Some((builder.topology, builder.unknown))
 }
 
-fn id_of(node: &Node) -> Option<&str> {
-    node.get("id")?.text().filter(|id| id.len() <= limits::NAME_BYTES)
-}
-
 impl<'a> Builder<'a> {
     fn configure(&mut self, config: &Entry) {
         let Some(mut section) = Section::map(&config.value, "config", self.faults) else { return };
@@ -111,7 +107,7 @@ impl<'a> Builder<'a> {
     }
 
     fn note_id(&mut self, node: &'a Node) {
-        let Some(id) = id_of(node) else { return };
+        let Some(id) = node.id() else { return };
         let first = self.nodes.entry(id).or_insert_with(|| vec![node])[0];
         if !std::ptr::eq(first, node) {
             let line = first.place.line;
@@ -129,7 +125,7 @@ impl<'a> Builder<'a> {
         let (destination, edge) = (section.take(self.faults), section.take(self.faults));
         let is_whole = section.finish(self.faults);
         let Destination { to, .. } = destination?;
-        let (to, ids) = (to.0.0, bolts.iter().filter_map(id_of));
+        let (to, ids) = (to.0.0, bolts.iter().filter_map(Node::id));
         if ids.clone().all(|id| id != to) && !self.faults.is_full() {
             let hint = suggestion(&to, ids);
             self.faults.add(&node.get("to")?.place, format!("there is no bolt `{to}`{hint}"));
@@ -205,7 +201,8 @@ impl<'a> Builder<'a> {
             Some(nodes) => (&nodes[..], &nodes[0].place),
             None => (&[config][..], &root.place),
         };
-        self.faults
-            .add(locate(&fault.message, nodes).unwrap_or(fallback), format!("{fault}{hint}"));
+        let message =
+            format!("{fault}{hint}").replace("declare `event_time`", "name its `time` field");
+        self.faults.add(locate(&fault.message, nodes).unwrap_or(fallback), message);
     }
 }

@@ -108,7 +108,10 @@ impl<'p> Loader<'p> {
         parameters::apply(&mut root, &self.given, &mut faults);
         let site = parts::Site { folder: root.place.folder(), may_take_input };
         match build::build(&root, self.parts, site, &mut faults) {
-            Some((topology, unknown)) if faults.is_empty() => Ok(Checked { unknown, topology }),
+            Some((mut topology, unknown)) if faults.is_empty() => {
+                topology.made_from([file]);
+                Ok(Checked { unknown, topology })
+            }
             _ => Err(faults),
         }
     }

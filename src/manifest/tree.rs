@@ -71,6 +71,10 @@ impl Node {
         self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
+    pub(super) fn id(&self) -> Option<&str> {
+        self.get("id")?.text().filter(|id| id.len() <= super::limits::NAME_BYTES)
+    }
+
     /// The items of a list. Any other value stands for a list of one, and null for none.
     pub(super) fn items(&self) -> &[Node] {
         match &self.content {

@@ -23,6 +23,7 @@ impl Journal {
     pub(super) fn log(&self, message: &Message<'_>) {
         let (topology, task) = (self.context.topology(), &self.context);
         match message.level {
+            _ if self.is_closing && message.text().contains("Storm process went away") => {}
             Some(0) => tracing::trace!(topology, "{task}: {}", message.text()),
             Some(1) => tracing::debug!(topology, "{task}: {}", message.text()),
             Some(3) => tracing::warn!(topology, "{task}: {}", message.text()),

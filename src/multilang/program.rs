@@ -60,9 +60,12 @@ impl Program {
     }
 }
 
-/// Prints the command in backticks.
+/// Prints the program and its script in backticks. Other arguments may be secret.
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`", self.argv.join(" ".as_ref()).display())
+        let script = self.argv.get(1).filter(|word| !word.as_encoded_bytes().contains(&b'='));
+        let shown = self.argv.len().min(1 + usize::from(script.is_some()));
+        let more = if shown < self.argv.len() { " …" } else { "" };
+        write!(f, "`{}{more}`", self.argv[..shown].join(" ".as_ref()).display())
     }
 }

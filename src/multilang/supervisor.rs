@@ -23,10 +23,18 @@ const EXIT_POLL: Duration = Duration::from_millis(2);
 pub(super) struct Death {
     /// In words that follow the task's name.
     pub(super) cause: Error,
-    /// If not, it was killed, by the engine or by another.
-    pub(super) has_exited: bool,
+    /// `None` if it was killed, by the engine or by another.
+    pub(super) exit_code: Option<i32>,
     /// Whether it exited by choice, and with success.
     pub(super) is_clean: bool,
+}
+
+impl Death {
+    /// Whether that is how an adapter takes the end of its input: `pystorm` exits with 2, and
+    /// others report an EOF.
+    pub(super) fn is_usual_at_end(&self) -> bool {
+        matches!(self.exit_code, Some(0 | 2)) || self.cause.to_string().contains("EOF")
+    }
 }
 
 pub(super) struct Supervisor {
@@ -106,7 +114,7 @@ impl Supervisor {
     ) -> Result<usize, Death> {
         let patience = self.patience();
         let Some(child) = &mut self.child else { return Ok(0) };
-        let (mut has_exited, mut is_clean) = (false, false);
+        let (mut exit_code, mut is_clean) = (None, false);
         let mut listen = || {
             for text in std::mem::take(&mut self.early) {
                 let (message, replies) = (Message::parse(&text), &mut child.pipes.outgoing);
@@ -120,14 +128,14 @@ impl Supervisor {
                 && let Some(status) = child.process.exit_status()
             {
                 child.read(&mut self.journal, &mut hear)?;
-                (has_exited, is_clean) = (status.code().is_some(), child.chose_to_exit(status));
+                (exit_code, is_clean) = (status.code(), child.chose_to_exit(status));
                 return Err(anyhow!("ended with {status}"));
             }
             let timeout = self.program.timeout;
             ensure!(child.silent_beats <= patience, "has sent no message for {timeout:?}");
             Ok(bytes)
         };
-        listen().map_err(|fault| Death { cause: self.bury(&fault), has_exited, is_clean })
+        listen().map_err(|fault| Death { cause: self.bury(&fault), exit_code, is_clean })
     }
 
     /// As [`listen`](Self::listen), after a wait. It is for the start and the end of a task.

@@ -20,6 +20,8 @@ pub(super) struct Keys {
     only_fields: Vec<usize>,
     /// The type of each part, where an input declares it.
     pub(super) kinds: Vec<Option<Kind>>,
+    /// Parts that are declared as text in another input: this input, the part, and both names.
+    meet_text: Vec<(usize, FieldPath, [String; 2])>,
 }
 
 impl Keys {
@@ -35,7 +37,8 @@ impl Keys {
                 .collect::<Result<Box<_>>>()?;
             declared.resize(paths.len(), Vec::new());
             for ((path, name), others) in paths.iter().zip(names).zip(&mut declared) {
-                others.push((path.kind(schema), format!("`{name}` of `{}`", schema.component())));
+                let name = format!("`{name}` of `{}`", schema.component());
+                others.push((path.kind(schema), name, path.clone()));
             }
             readers.push(
                 match paths.iter().map(FieldPath::whole_field).collect::<Option<Box<_>>>() {
@@ -48,7 +51,15 @@ impl Keys {
                 },
             );
         }
+        let meet_text = declared.iter().flat_map(|part| {
+            let text = part.iter().find(|other| other.0 == Some(Kind::Text));
+            let open = part.iter().enumerate().filter(|(_, own)| own.0.is_none());
+            open.filter_map(move |(input, (_, name, path))| {
+                Some((input, path.clone(), [name.clone(), text?.1.clone()]))
+            })
+        });
         Ok(Self {
+            meet_text: meet_text.collect(),
             only_fields: readers
                 .iter()
                 .map(
@@ -60,6 +71,28 @@ impl Keys {
             readers,
             kinds: declared.iter().map(|part| common_kind(part)).collect::<Result<_>>()?,
         })
+    }
+
+    /// Fails for a number that is to be joined with text, as when the types of two files were
+    /// inferred. It would match nothing, and nobody would know.
+    #[inline(always)]
+    pub(super) fn check_can_match(&self, tuple: Tuple<'_>, input: usize) -> Result<()> {
+        if self.meet_text.is_empty() {
+            Ok(())
+        } else {
+            self.check_is_no_number(tuple.spill(), input)
+        }
+    }
+
+    #[inline(never)]
+    fn check_is_no_number(&self, tuple: Tuple<'_>, input: usize) -> Result<()> {
+        for (_, path, [own, other]) in self.meet_text.iter().filter(|part| part.0 == input) {
+            ensure!(
+                !matches!(path.value(tuple).kind(), Kind::Int | Kind::Float | Kind::Decimal),
+                "the key {own} is a number and {other} is text; give both the same type"
+            );
+        }
+        Ok(())
     }
 
     /// Whether the key has no fields.
@@ -117,8 +150,8 @@ pub(super) fn parts(key: ValueRef<'_>, count: usize) -> impl Iterator<Item = Val
     })
 }
 
-fn common_kind(part: &[(Option<Kind>, String)]) -> Result<Option<Kind>> {
-    let mut declared = part.iter().filter_map(|(kind, name)| Some(((*kind)?, name)));
+fn common_kind(part: &[(Option<Kind>, String, FieldPath)]) -> Result<Option<Kind>> {
+    let mut declared = part.iter().filter_map(|(kind, name, _)| Some(((*kind)?, name)));
     let Some((kind, name)) = declared.next() else { return Ok(None) };
     for (other_kind, other) in declared {
         ensure!(
@@ -126,5 +159,5 @@ fn common_kind(part: &[(Option<Kind>, String)]) -> Result<Option<Kind>> {
             "the key {name} is {kind} and {other} is {other_kind}, so they would never be equal"
         );
     }
-    Ok(part.iter().all(|(kind, _)| kind.is_some()).then_some(kind))
+    Ok(part.iter().all(|(kind, ..)| kind.is_some()).then_some(kind))
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kept::{Kept, break_tie};
 use crate::tuple::{Origin, Schema, Timestamp, Tuple};
-use crate::{Anchor, Emitter};
+use crate::{Anchor, DEAD_LETTERS, Emitter, LATE};
 
 const MOST_SPARE_RUNS: usize = 16;
 
@@ -28,6 +28,9 @@ pub(super) struct Arrival<'a> {
 /// Fails unless every input has event time. `otherwise` is the user's other way out, if any.
 pub(super) fn need_event_time(inputs: &[&Schema], otherwise: &str) -> Result<()> {
     match inputs.iter().find(|input| !input.has_event_time()) {
+        Some(side) if [LATE, DEAD_LETTERS].contains(&side.stream()) => {
+            bail!("{side} has no event time, since what is set aside comes in no order{otherwise}")
+        }
         Some(untimed) => {
             bail!("{untimed} has no event time; declare `event_time` on its spout{otherwise}")
         }

@@ -16,6 +16,7 @@ use crate::component::{
 };
 use crate::link::{Bell, Door, Pulse};
 use crate::topology::{Body, Made, Plan, Planned, Settings};
+use crate::tuple::Carried;
 
 /// Who will step the executors.
 pub(super) struct Driver<'a> {
@@ -33,8 +34,12 @@ pub(super) struct Assembly {
 }
 
 pub(super) fn assemble(plan: &mut Plan, driver: &Driver<'_>) -> Result<Assembly> {
-    let directory =
-        Arc::new(Directory::new(plan.name.clone(), entries(plan), driver.clock.clone()));
+    let directory = Arc::new(Directory::new(
+        plan.name.clone(),
+        entries(plan),
+        driver.clock.clone(),
+        plan.made_from.clone(),
+    ));
     let contexts = (0..plan.components.len())
         .map(|component| contexts(plan, component, &directory, driver))
         .collect();
@@ -202,12 +207,15 @@ impl Builder<'_> {
             Body::Bolt(made) => {
                 let (inbox, ledger) = (ends.take_inbox(), ends.ledger());
                 let patience = settings.message_timeout.unwrap_or(Settings::MESSAGE_TIMEOUT);
-                let out = Emitter::new(
+                let mut out = Emitter::new(
                     ends.into_outbox(self.plan, component, self.relief())?,
                     ledger,
                     settings.tick,
                     patience,
                 );
+                if self.plan.is_ordered_after(component) {
+                    out.outbox.carry(Carried::DESCENT);
+                }
                 Box::new(BoltTask::new(
                     instance(made),
                     inbox,

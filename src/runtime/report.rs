@@ -93,7 +93,7 @@ impl fmt::Display for Report {
             (total.replayed, "replayed"),
             (total.set_aside - total.late.min(total.set_aside), "set aside"),
             (total.late, "late"),
-            (total.strays, "too far ahead in time to move it"),
+            (total.strays, "ahead of the clock by more than `max_ahead`"),
             (total.dropped, "dropped"),
             (total.conflated, "conflated"),
         ];

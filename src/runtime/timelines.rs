@@ -38,9 +38,7 @@ impl Timelines {
                 .unwrap_or(context.directory.clock.is_real().then_some(Settings::MAX_AHEAD)),
             idle_after: settings.idle_after,
             is_followed: !followers.is_empty(),
-            needs_origins: followers
-                .iter()
-                .any(|&bolt| plan.components[bolt].declaration.needs_origins),
+            needs_origins: plan.is_ordered_after(spout),
         };
         let peers = Peers { own: Arc::clone(own), others: others.cloned().collect() };
         Some(Timeline::new(timing, peers, context.clone()))

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -42,6 +43,7 @@ pub struct Topology {
     pub(super) changes: Vec<Change>,
     pub(super) machine: Machine,
     pub(super) accepts_replays: bool,
+    pub(super) made_from: Vec<PathBuf>,
 }
 
 /// The topology's wishes about cores.
@@ -93,6 +95,7 @@ impl Topology {
             changes: Vec::new(),
             machine: Machine { cores: None, pinning: true },
             accepts_replays: false,
+            made_from: Vec::new(),
         }
     }
 
@@ -169,6 +172,13 @@ impl Topology {
     /// still counts as a success.
     pub fn accept_replays(&mut self) -> &mut Self {
         self.accepts_replays = true;
+        self
+    }
+
+    /// Names files that were read to build the topology, such as a table's, so that no built-in
+    /// sink overwrites one.
+    pub fn made_from(&mut self, files: impl IntoIterator<Item: Into<PathBuf>>) -> &mut Self {
+        self.made_from.extend(files.into_iter().map(Into::into));
         self
     }
 

@@ -1,5 +1,6 @@
 //! A valid topology with every name resolved: what the runtime builds from.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::declarer::Spec;
@@ -17,6 +18,7 @@ pub(crate) struct Plan {
     pub(crate) bodies: Vec<Body>,
     pub(crate) machine: Machine,
     pub(crate) accepts_replays: bool,
+    pub(crate) made_from: Vec<PathBuf>,
 }
 
 pub(crate) struct Planned {
@@ -97,6 +99,7 @@ impl Plan {
             bodies,
             machine: topology.machine,
             accepts_replays: topology.accepts_replays,
+            made_from: topology.made_from,
         })
     }
 
@@ -131,6 +134,12 @@ impl Plan {
         }
         reached.retain(|&bolt| self.components[bolt].declaration.follows_watermarks);
         reached
+    }
+
+    /// Whether a bolt after `component` orders its tuples by origin.
+    pub(crate) fn is_ordered_after(&self, component: usize) -> bool {
+        let mut others = self.followers(component).into_iter().filter(|&bolt| bolt != component);
+        others.any(|bolt| self.components[bolt].declaration.needs_origins)
     }
 
     /// The first component of the loop that `component` is in, if it is in one.

@@ -10,6 +10,8 @@ use crate::component::{Declaration, StreamSpec};
 use crate::grouping::{Grouping, WhenFull};
 use crate::tuple::{DEAD_LETTERS, DEFAULT_STREAM, FieldPath, Kind, LATE, Schema, suggestion};
 
+const MOST_FIELDS: usize = 200_000;
+
 /// A subscription, with the component and the number of the stream that it names.
 type Found = (Subscription, (usize, usize));
 
@@ -43,7 +45,13 @@ impl Checker<'_> {
         if let Body::Bolt(made) = &spec.body
             && let Some(bolt) = &made.first
         {
-            let is_whole = !inputs.is_empty() && inputs.len() == forward().count();
+            let streams = self.resolved.iter().flat_map(|one| &one.outputs);
+            let has_room =
+                streams.map(|(schema, _)| schema.fields().len()).sum::<usize>() <= MOST_FIELDS;
+            if !has_room {
+                self.fault(None, format!("its streams have more than {MOST_FIELDS} fields in all"));
+            }
+            let is_whole = has_room && !inputs.is_empty() && inputs.len() == forward().count();
             let fitted = is_whole.then(|| bolt.fit(&inputs, &mut declaration));
             if let Some(Err(error)) = &fitted {
                 self.fault(Some(spec), format!("{error:#}"));

@@ -108,7 +108,7 @@ struct Tuples {
 struct StoredRow {
     source: usize,
     label: usize,
-    origin: u64,
+    origin: Option<Origin>,
     time: Option<Timestamp>,
     values: Vec<Value>,
 }
@@ -128,11 +128,10 @@ impl Tuples {
                 });
                 layouts.len() - 1
             });
-            let origin = tuple.origin().map_or(0, Origin::to_word);
             all.rows.push(StoredRow {
                 source,
                 label,
-                origin,
+                origin: tuple.origin(),
                 time: tuple.time(),
                 values: tuple.to_vec(),
             });
@@ -144,7 +143,11 @@ impl Tuples {
         let layout = |Source { component, stream, fields, task }| {
             let schema =
                 Schema::new(&component, &stream, fields.into_iter().map(FieldSpec::from).collect());
-            Layout::tagged_with(&Arc::new(schema), TaskId(task), Carried::ORIGIN.and(Carried::TIME))
+            Layout::tagged_with(
+                &Arc::new(schema),
+                TaskId(task),
+                Carried::DESCENT.and(Carried::TIME),
+            )
         };
         let layouts: Vec<_> = self.sources.into_iter().map(layout).collect();
         let (mut store, mut staging, mut batch) =
@@ -152,8 +155,9 @@ impl Tuples {
         for StoredRow { source, label, origin, time, values } in self.rows {
             let layout =
                 layouts.get(source).filter(|layout| layout.columns.len() == values.len())?;
-            let lineage =
-                Lineage { origin, time: time.map_or(Stamp::NONE, Stamp::of), ..Lineage::default() };
+            let mut lineage =
+                Lineage { time: time.map_or(Stamp::NONE, Stamp::of), ..Lineage::default() };
+            lineage.replace_origin(origin);
             batch.reserve(layout.stride + 1, 0);
             batch.open(SegmentId(0), layout.stride);
             batch.append(layout, staging.stage(&values).packed(), &lineage);

@@ -1,69 +1,10 @@
 //! What a row inherits from the tuple that it was made from.
 
+use std::mem::replace;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Heap, Timestamp};
-
-/// Where in its source a tuple, or the tuple that it was made from, stood.
-///
-/// Origins order by spout, then partition, then position. [`Context::locate`] puts one in words.
-///
-/// [`Context::locate`]: crate::Context::locate
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Origin(std::num::NonZeroU64);
-
-impl Origin {
-    const POSITION_BITS: u32 = 42;
-    const PARTITION_BITS: u32 = 14;
-    /// How many spouts one topology can have.
-    pub(crate) const SPOUTS: usize = 255;
-    /// How many partitions one spout can have.
-    pub const PARTITIONS: usize = 1 << Self::PARTITION_BITS;
-
-    /// The bits that stand for a partition, to which [`Self::word`] adds a position.
-    #[inline]
-    pub(crate) fn base(spout: usize, partition: usize) -> u64 {
-        ((spout as u64 + 1) << Self::PARTITION_BITS | partition as u64) << Self::POSITION_BITS
-    }
-
-    #[inline]
-    pub(crate) fn word(base: u64, position: u64) -> u64 {
-        base | position & ((1 << Self::POSITION_BITS) - 1)
-    }
-
-    /// The word for the next position of the same partition.
-    #[inline]
-    pub(crate) fn next_word(word: u64) -> u64 {
-        Self::word(word >> Self::POSITION_BITS << Self::POSITION_BITS, word.wrapping_add(1))
-    }
-
-    #[inline]
-    pub(crate) fn to_word(self) -> u64 {
-        self.0.get()
-    }
-
-    #[inline]
-    pub(crate) fn from_word(word: u64) -> Option<Self> {
-        word.try_into().ok().map(Self)
-    }
-
-    pub(crate) fn spout(self) -> usize {
-        (self.0.get() >> (Self::POSITION_BITS + Self::PARTITION_BITS)) as usize - 1
-    }
-
-    /// The partition of the source, such as one of several files.
-    #[inline]
-    pub fn partition(self) -> usize {
-        (self.0.get() >> Self::POSITION_BITS) as usize % Self::PARTITIONS
-    }
-
-    /// The position in that partition, such as a line number. Its lowest 42 bits are kept.
-    pub fn position(self) -> u64 {
-        Self::word(0, self.0.get())
-    }
-}
+use super::origin::Descent;
+use super::{Heap, Origin, Timestamp};
 
 /// The root of a tuple tree: a spout task, and a slot in that task's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,6 +96,7 @@ pub(crate) struct Lineage {
     pub(crate) roots: Roots,
     /// An [`Origin`], or zero.
     pub(crate) origin: u64,
+    pub(crate) descent: Descent,
     pub(crate) time: Stamp,
 }
 
@@ -185,6 +127,8 @@ impl Carried {
     pub(crate) const ROOTS: Self = Self(1);
     pub(crate) const ORIGIN: Self = Self(2);
     pub(crate) const TIME: Self = Self(4);
+    /// An origin, and after it a [`Descent`].
+    pub(crate) const DESCENT: Self = Self(8 | Self::ORIGIN.0);
 
     #[inline(always)]
     pub(crate) fn has(self, parts: Self) -> bool {
@@ -203,7 +147,7 @@ impl Carried {
 
 impl Lineage {
     /// The most words that a lineage takes.
-    pub(crate) const MOST_WORDS: usize = 3;
+    pub(crate) const MOST_WORDS: usize = 4;
 
     #[inline]
     pub(crate) fn clear(&mut self) {
@@ -211,13 +155,18 @@ impl Lineage {
         (self.origin, self.time) = (0, Stamp::NONE);
     }
 
+    /// Replaces the origin, and returns the parts that did stand for it.
     #[inline]
-    pub(super) fn origin_in(carried: Carried, words: &[u64]) -> u64 {
-        if carried.has(Carried::ORIGIN) {
-            words[usize::from(carried.has(Carried::ROOTS))]
-        } else {
-            0
-        }
+    pub(crate) fn replace_origin(&mut self, origin: Option<Origin>) -> (u64, Descent) {
+        let (word, descent) = Origin::to_words(origin);
+        (replace(&mut self.origin, word), replace(&mut self.descent, Descent::inherit(descent)))
+    }
+
+    #[inline]
+    pub(super) fn origin_in(carried: Carried, words: &[u64]) -> Option<Origin> {
+        let at = usize::from(carried.has(Carried::ROOTS));
+        let word = |part, at: usize| if carried.has(part) { words[at] } else { 0 };
+        Origin::from_words(word(Carried::ORIGIN, at), word(Carried::DESCENT, at + 1))
     }
 
     /// The time is the last word of a row.
@@ -235,8 +184,12 @@ impl Lineage {
             next += 1;
         }
         if carried.has(Carried::ORIGIN) {
-            self.origin = words[next];
+            (self.origin, self.descent) = (words[next], Descent::default());
             next += 1;
+            if carried.has(Carried::DESCENT) {
+                self.descent = Descent::inherit(words[next]);
+                next += 1;
+            }
         }
         if carried.has(Carried::TIME) {
             self.time = Stamp(words[next]);
@@ -269,6 +222,10 @@ impl Lineage {
         if carried.has(Carried::ORIGIN) {
             words[next] = self.origin;
             next += 1;
+            if carried.has(Carried::DESCENT) {
+                words[next] = self.descent.word();
+                next += 1;
+            }
         }
         if carried.has(Carried::TIME) {
             words[next] = self.time.0;

@@ -135,18 +135,21 @@ impl fmt::Display for Schema {
 
 /// The end of a message about the unknown name `wrong`: the nearest known name, or else the list.
 pub(crate) fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    const MOST_LISTED: usize = 12;
-    let wanted = wrong.to_lowercase();
+    const MOST_LISTED: usize = 24;
+    /// A file can have many faults and many names, and each comparison is slow.
+    const MOST_COMPARED: usize = 256;
+    let (wanted, most_edits) = (wrong.to_lowercase(), wrong.len().div_ceil(3));
     let distance = |name: &str| strsim::osa_distance(&wanted, &name.to_lowercase());
-    let nearest = known.clone().map(|name| (distance(name), name)).min();
-    match nearest {
-        None => String::new(),
-        Some((edits, name)) if edits <= wrong.len().div_ceil(3) => {
-            format!("; did you mean `{name}`?")
-        }
-        Some(_) => {
-            let names: Vec<_> = known.take(MOST_LISTED).collect();
-            format!("; the choices are `{}`", names.join("`, `"))
-        }
+    let near = known.clone().filter(|name| name.len().abs_diff(wrong.len()) <= most_edits);
+    let nearest = near.take(MOST_COMPARED).map(|name| (distance(name), name)).min();
+    if let Some((_, name)) = nearest.filter(|&(edits, _)| edits <= most_edits) {
+        return format!("; did you mean `{name}`?");
+    }
+    let mut known = known;
+    let names: Vec<_> = known.by_ref().take(MOST_LISTED).collect();
+    match (names.is_empty(), known.next()) {
+        (true, _) => String::new(),
+        (_, None) => format!("; the choices are `{}`", names.join("`, `")),
+        (_, Some(_)) => format!("; the choices begin `{}`", names.join("`, `")),
     }
 }

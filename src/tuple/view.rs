@@ -185,7 +185,7 @@ impl<'a> Tuple<'a> {
     /// Where the tuple, or the one that it was made from, stood in its source, if the spout said.
     #[inline]
     pub fn origin(self) -> Option<Origin> {
-        Origin::from_word(Lineage::origin_in(self.layout.carried, &self.row[self.layout.width..]))
+        Lineage::origin_in(self.layout.carried, &self.row[self.layout.width..])
     }
 
     /// The event time of the tuple, or of the one that it was made from, if the spout

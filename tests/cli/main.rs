@@ -5,6 +5,7 @@
 mod commands;
 mod examples;
 mod faults;
+mod hazards;
 mod limits;
 mod parameters;
 mod parts;

@@ -64,15 +64,15 @@ fn for_drains_after_that_long() {
 }
 
 #[test]
-fn a_closed_pipe_ends_it_quietly() {
-    let folder = Folder::job(ENDLESS);
-    let mut child = under_way(&folder, &["--set", "rate=none"]);
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(
-        (output.status.code(), String::from_utf8_lossy(&output.stderr)),
-        (Some(0), "".into())
-    );
+fn a_closed_pipe_ends_it_quietly_unless_that_cuts_a_file_short() {
+    let only_prints = ENDLESS.split("  - {id: all").next().unwrap();
+    for (job, code, is_quiet) in [(only_prints, 0, true), (ENDLESS, 1, false)] {
+        let folder = Folder::job(job);
+        let mut child = under_way(&folder, &["--set", "rate=none"]);
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), output.stderr.is_empty()), (Some(code), is_quiet));
+    }
 }
 
 #[test]

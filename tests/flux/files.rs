@@ -88,3 +88,12 @@ fn an_option_for_another_kind_of_input_is_refused() {
     folder.write("own.yaml", "config: {set: {className: x}}");
     assert_has(&folder.exits(2, "check own.yaml --env-filter"), "only Flux files take");
 }
+
+#[test]
+fn a_value_stays_one_value() {
+    let folder = Folder::with(&format!("config: {{rows: [[\"${{a}}\", '${{a}}', ${{b}}]]}}{ECHO}"));
+    folder.exits(0, "run flux.yaml --set a=x\",'y --set b=z");
+    assert_eq!(folder.seen(), [r"keep,x\,'y,x\,'y,z"]);
+    let fault = folder.exits(2, "check flux.yaml --set a=x --set b=!secret");
+    assert!(fault.contains("put quotes around") && !fault.contains("secret"), "{fault}");
+}

@@ -62,7 +62,7 @@ fn a_declared_type_is_exact_or_sets_the_record_aside() {
     );
     assert_eq!(column(typed(Kind::Bool), &["Yes", "0"]), values![true, false]);
     assert_eq!(column(typed(Kind::Decimal), &["0.10"])[0].to_string(), "0.10");
-    assert_eq!(column(typed(Kind::Float), &["NaN", "1"]), values![f64::NAN, 1.0]);
+    assert_eq!(column(typed(Kind::Float), &["NaN", "inf"]), values![NULL, f64::INFINITY]);
     for (kind, cell) in
         [(Kind::Int, "1.5"), (Kind::Int, "9223372036854775808"), (Kind::Float, "1e999")]
     {

@@ -9,12 +9,13 @@ use eyewall::aggregate::{
 };
 use eyewall::operators::Aggregation;
 use eyewall::prelude::*;
+use eyewall::testing::Simulation;
 use proptest::prelude::*;
 
 use crate::feeds::{Event, admitted, cases, feeds, sorted};
 use crate::layouts::layouts;
 use crate::shapes::{Frame, Shape, fixed_shapes, shapes};
-use crate::support::{assert_says, at, map, ms, one, set_aside, simulate};
+use crate::support::{assert_says, at, listing, map, ms, one, set_aside, simulate, timed_inlet};
 
 fn every_aggregate(shape: Shape) -> Aggregation {
     let is_even = || computed(|tuple| Ok(tuple.get::<i64>("id")? % 2 == 0));
@@ -198,6 +199,14 @@ fn an_overflow_sets_only_its_own_row_aside() {
 }
 
 #[test]
+fn a_decimal_sum_with_too_many_digits_is_rounded_and_no_overflow() {
+    let third = Decimal::ONE / Decimal::from(3);
+    let (sums, causes) = over_pairs(sum("value"), values![third, 1_000_000]);
+    assert_eq!(sums, values![third, third + Decimal::from(1_000_000)]);
+    assert!(causes.is_empty(), "{causes:?}");
+}
+
+#[test]
 fn a_float_that_has_left_the_window_leaves_no_trace() {
     let (sums, _) = over_pairs(sum("value"), values![1e300, 0.1, 0.2, f64::NAN, 1, 2]);
     assert_eq!(sums, values![1e300, 1e300, 0.1 + 0.2, f64::NAN, f64::NAN, 3]);
@@ -308,5 +317,43 @@ fn equal_values_that_are_spelled_differently_come_out_the_same_in_any_order() {
             format!("{:?}", test.take("out"))
         });
         assert_eq!(forward, backward);
+    }
+}
+
+#[test]
+fn tuples_that_are_made_from_one_keep_the_order_of_their_emits() {
+    for (holds, seed) in [(false, 1), (true, 2)] {
+        let mut topology = Topology::new("siblings");
+        timed_inlet(&mut topology, "in");
+        let split = move |tuple: Tuple<'_>, out: &mut Emitter| {
+            let anchor = holds.then(|| out.hold());
+            for word in tuple.get::<&str>("value")?.split(' ') {
+                match &anchor {
+                    Some(anchor) => out.anchored([anchor]).emit((word,)),
+                    None => out.unanchored().emit((word,)),
+                }
+            }
+            anchor.into_iter().for_each(|anchor| anchor.ack(out));
+            Ok(())
+        };
+        let letters = |tuple: Tuple<'_>, out: &mut Emitter| {
+            tuple.get::<&str>(0)?.matches(|_| true).for_each(|letter| out.emit((letter,)));
+            Ok(())
+        };
+        topology.bolt_fn("words", split).outputs(["value"]).shuffle("in");
+        topology.bolt_fn("letters", letters).outputs(["value"]).parallelism(3).shuffle("words");
+        let ends = Window::tumbling(ms(10))
+            .aggregate("first", first("value"))
+            .aggregate("last", last("value"));
+        topology.operator("ends", ends).from("letters");
+        topology.operator("all", listing(Window::tumbling(ms(10)))).from("letters");
+        topology.outlet("out").global("ends");
+        topology.outlet("listed").global("all");
+        let mut test = Simulation::new(topology, seed).unwrap();
+        test.feed("in", (1, "zy x cab")).unwrap();
+        test.finish().unwrap();
+        assert_eq!(test.take("out"), [values![at(0), at(10), "z", "b"]]);
+        let letters = values!["z", "y", "x", "c", "a", "b"];
+        assert_eq!(test.take("listed"), [values![Value::from(letters)]]);
     }
 }

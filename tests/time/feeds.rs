@@ -102,13 +102,18 @@ pub fn feeds(count: std::ops::Range<usize>, most: usize) -> impl Strategy<Value 
     let feed = (select(&[0, 3, 10][..]), 1..4_usize, 1..3_usize, is_typed, vec(record, 0..most));
     let start = select(&[-40, 0, 1_700_000_000_000, -5_000_000_000_003][..]);
     (start, vec(feed, count)).prop_map(|(start, feeds)| {
+        // A join refuses numbers beside declared text.
+        let has_text_keys = feeds.iter().any(|feed| feed.3);
         let feeds =
             (0..).zip(feeds).map(|(number, (lag, partitions, tasks, is_typed, records))| {
                 let mut clock = start;
                 let records = (number * IDS_PER_FEED..).zip(records).map(|(id, record)| {
                     let (step, delay, place, pauses, key, part, value, weight) = record;
-                    let key =
-                        if is_typed && key != Value::Null { key.to_string().into() } else { key };
+                    let key = if has_text_keys && key != Value::Null {
+                        key.to_string().into()
+                    } else {
+                        key
+                    };
                     clock += step;
                     let nest = match place {
                         5 => Value::Null,

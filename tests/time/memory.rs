@@ -108,3 +108,27 @@ fn joins_stay_level() {
     assert_level("interval", IntervalJoin::new("a", ["key"], "b", ["key"]).within(ms(9), ms(9)));
     assert_level("in time order", InTimeOrder::new());
 }
+
+#[test]
+fn a_tuple_far_ahead_keeps_none_of_its_neighbours() {
+    let mut topology = Topology::new("strays");
+    topology.batch_bytes(512).ring_slots(2).latencies(false).max_ahead(Some(ms(60_000)));
+    let mut time = 0_i64;
+    let spout = topology.spout_fn("in", move |out| {
+        time += 1;
+        let is_stray = time % 500 == 0;
+        out.emit((if is_stray { 9_000_000_000_000 } else { time }, "some text ".repeat(10)));
+        Ok(if is_stray { Next::Sleep(ms(500)) } else { Next::Ready })
+    });
+    spout.outputs(["time", "text"]).event_time("time", ms(5));
+    topology.operator("tested", InTimeOrder::new()).from("in");
+    topology.bolt_fn("sink", |_, _| Ok(())).from("tested");
+    let mut test = Simulation::new(topology, 0).unwrap();
+    let [warm, later] = [(); 2].map(|()| {
+        test.advance(ms(50_000));
+        LIVE_BYTES.get()
+    });
+    assert!(test.metrics().counts("sink").executed > 99_000);
+    // A hundred more wait, and the neighbours of each take 50 KB.
+    assert!(later - warm < 500_000, "it grew by {} bytes", later - warm);
+}

@@ -139,6 +139,17 @@ fn an_aggregation_acks_at_once_and_a_windowed_bolt_when_the_tuple_has_expired() 
 }
 
 #[test]
+fn tuples_that_a_window_holds_do_not_delay_the_end() {
+    let mut test = simulate(one(listing(Window::tumbling(ms(10)))));
+    test.feed_tracked("in", 1, (1, 1)).unwrap();
+    test.settle();
+    let began = test.now();
+    test.finish().unwrap();
+    assert!(test.now().since(began) < Duration::from_secs(1));
+    assert_eq!(test.take("out"), lists(&[&[1]]));
+}
+
+#[test]
 fn a_failure_after_a_windowed_bolt_fails_every_tuple_of_the_window() {
     let mut topology = Topology::new("anchored");
     timed_inlet(&mut topology, "in");

@@ -139,14 +139,26 @@ fn a_stray_time_does_not_make_the_rest_late() {
 }
 
 #[test]
-fn a_long_run_of_strays_is_believed() {
+fn a_run_of_strays_is_believed_once_it_is_long_and_has_lasted() {
     let mut topology = one(tens());
     topology.max_ahead(Duration::from_secs(60));
     let mut test = simulate(topology);
-    feed_times(&mut test, "in", [1].into_iter().chain([900_000; 999]));
+    feed_times(&mut test, "in", [1].into_iter().chain([900_000; 998]));
+    test.advance(Duration::from_secs(60));
+    feed_times(&mut test, "in", [900_000]);
     assert_eq!(test.take("out"), NOTHING);
     feed_times(&mut test, "in", [900_000]);
     assert_eq!(test.take("out"), [ten(0, 1)]);
+}
+
+#[test]
+fn a_burst_of_strays_leaves_the_stream_on_time() {
+    let mut topology = one(tens());
+    topology.max_ahead(Duration::from_secs(60));
+    let mut test = simulate(topology);
+    feed_times(&mut test, "in", [900_000; 2].into_iter().chain([1]).chain([900_000; 2_000]));
+    feed_times(&mut test, "in", [2, 11]);
+    assert_eq!(test.take("out"), [ten(0, 2)]);
 }
 
 #[test]
@@ -165,6 +177,46 @@ fn a_spout_waits_for_one_that_is_far_behind() {
         assert!((800..1_300).contains(&lead), "it leads by {lead}");
     }
     assert_eq!(test.finish().unwrap().metrics.counts("tested").executed, 20_003);
+}
+
+#[test]
+fn a_partition_waits_for_a_dry_one_of_its_own_task() {
+    let mut time = 0;
+    let mut topology = Topology::new("uneven");
+    topology.max_lead(1_000);
+    let spout = topology.spout_fn("in", move |out| {
+        out.open_partition(1);
+        if out.is_ahead(0) || time == 20_000 {
+            return Ok(Next::Wait);
+        }
+        time += 1;
+        out.origin(0, time).emit((time,));
+        Ok(Next::Ready)
+    });
+    spout.outputs(["time"]).event_time("time", Duration::ZERO);
+    topology.operator("tested", tens()).from("in");
+    let mut test = simulate(topology);
+    test.advance(ms(5));
+    let emitted = test.metrics().counts("in").emitted;
+    assert!((1_000..1_300).contains(&emitted), "it has emitted {emitted}");
+}
+
+#[test]
+fn a_partition_with_a_backlog_is_not_silent() {
+    let mut times = [1, 25].into_iter();
+    let mut topology = Topology::new("backlog");
+    let spout = topology.spout_fn("in", move |out| {
+        out.open_partition(1);
+        out.set_backlog(1, true);
+        let Some(time) = times.next() else { return Ok(Next::Wait) };
+        out.origin(0, time).emit((time,));
+        Ok(Next::Ready)
+    });
+    spout.outputs(["time"]).event_time("time", Duration::ZERO).idle_after(ms(100));
+    topology.operator("tested", tens()).from("in");
+    let mut test = simulate(topology);
+    test.advance(Duration::from_secs(60));
+    assert_eq!(test.take("out"), NOTHING);
 }
 
 #[test]

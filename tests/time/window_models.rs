@@ -134,7 +134,7 @@ proptest! {
     }
 
     #[test]
-    fn tuples_made_from_one_are_ordered_by_their_values(feeds in feeds(1..2, 30), layout in layouts()) {
+    fn tuples_made_from_one_are_ordered_as_they_were_emitted(feeds in feeds(1..2, 30), layout in layouts()) {
         let copies = |values: &[Value]| [2, 0, 1].map(|n| [&values[..6], &[n.into()]].concat());
         let found = layout.run(&feeds, |topology| {
             let split = topology.bolt_fn("split", move |tuple, out| {
@@ -147,7 +147,7 @@ proptest! {
             topology.operator("tested", InTimeOrder::new()).from("spread");
         });
         let expected = admitted(&feeds).into_iter().flat_map(|Event { time, values }| {
-            sorted(copies(&values).map(|values| Event { time, values }))
+            copies(&values).map(|values| Event { time, values })
         });
         prop_assert_eq!(found, Vec::from_iter(expected));
     }

@@ -1,6 +1,8 @@
 //! Turns the bytes of a file into UTF-8 whose lines end in LF.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+
+const GZIP_MARK: &[u8] = b"\x1f\x8b\x08";
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Decoding {
@@ -20,10 +22,11 @@ pub(super) struct Decoder {
 impl Decoder {
     /// Decodes `start`, which is the first two or more bytes of a file, or else all of it.
     pub(super) fn begin(decoding: Decoding, start: &mut Vec<u8>, is_last: bool) -> Result<Self> {
+        ensure!(!start.starts_with(GZIP_MARK), "it is compressed; read it through `zcat`");
         let is_utf16 = matches!(start[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         let mut decoder = Self::default();
         #[cfg(not(feature = "formats"))]
-        anyhow::ensure!(!is_utf16, "it is UTF-16; save it as UTF-8");
+        ensure!(!is_utf16, "it is UTF-16; save it as UTF-8");
         #[cfg(feature = "formats")]
         {
             // A decoder takes its byte order from the mark.

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -5,6 +6,7 @@ use anyhow::{Context as _, Result};
 use super::block::{Block, Flawed};
 use super::builder::Built;
 use super::feed::{Feed, Step};
+use super::input::Place;
 use crate::tuple::{FieldSpec, Value, ValueRef};
 
 /// All the records of a [`Source`](super::Source).
@@ -14,14 +16,19 @@ pub struct Table {
     pub fields: Vec<FieldSpec>,
     /// One value for each field, for each record.
     pub rows: Vec<Vec<Value>>,
+    /// The files that were read.
+    pub files: Vec<PathBuf>,
 }
 
 impl Table {
     pub(super) fn read(built: &Built) -> Result<Self> {
-        let mut table = Self { fields: built.fields.clone(), rows: Vec::new() };
+        let mut table = Self { fields: built.fields.clone(), ..Self::default() };
         let reading = built.source.reading(1, built.columns.clone())?;
         for place in built.source.places()? {
             let (name, mut block) = (place.name(), Block::default());
+            if let Place::Path(path) = &place {
+                table.files.push(path.clone());
+            }
             let mut feed = built.feed(place, &reading);
             while table.step(&mut feed, &mut block, &name, reading.limits.line_bytes)? {}
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::filter::Filter;
 use crate::manifest::tree::{Content, Entry, Node, Place};
-use crate::manifest::{Faults, limits, yaml};
+use crate::manifest::{Faults, yaml};
 
 const MOST_FILES: usize = 64;
 
@@ -29,10 +29,6 @@ struct Includer<'a> {
     faults: &'a mut Faults,
     /// Each file that was read, with whether its includes are still being read.
     files: HashMap<PathBuf, bool>,
-}
-
-pub(super) fn id_of(node: &Node) -> Option<&str> {
-    node.get("id")?.text().filter(|id| id.len() <= limits::NAME_BYTES)
 }
 
 impl Document {
@@ -93,9 +89,9 @@ impl Document {
             self.name = other.name;
         }
         merge(&mut self.config, other.config, overrides, |entry| Some(&entry.key));
-        merge(&mut self.components, other.components, overrides, id_of);
-        merge(&mut self.spouts, other.spouts, overrides, id_of);
-        merge(&mut self.bolts, other.bolts, overrides, id_of);
+        merge(&mut self.components, other.components, overrides, Node::id);
+        merge(&mut self.spouts, other.spouts, overrides, Node::id);
+        merge(&mut self.bolts, other.bolts, overrides, Node::id);
         self.streams.extend(other.streams);
         self.is_whole &= other.is_whole;
     }

@@ -1,11 +1,12 @@
 //! Fills `${name}` in. As in Flux, that is done to the text, so a value may be a list or a number.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use java_properties::PropertiesIter;
 
 use super::Storm;
+use super::quoting::Quoting;
 use crate::manifest::tree::{Content, Node, Place};
 use crate::manifest::{Faults, limits, yaml};
 use crate::tuple::suggestion;
@@ -20,6 +21,7 @@ pub(super) struct Filter {
     unused: BTreeSet<String>,
     /// What the files may still come to, once filled in.
     bytes_left: usize,
+    files: Vec<PathBuf>,
 }
 
 impl Filter {
@@ -39,10 +41,12 @@ impl Filter {
             reads_environment: storm.env_filter,
             unused: given.keys().cloned().collect(),
             bytes_left: 4 * limits::FILE_BYTES,
+            files: Vec::from_iter(storm.filter.clone()),
         })
     }
 
     pub(super) fn parse(&mut self, text: &str, file: &Path, faults: &mut Faults) -> Option<Node> {
+        self.files.push(file.to_owned());
         let mut filled = String::new();
         for (line, text) in (1..).zip(text.split_inclusive('\n')) {
             self.fill(text, Place { line, column: 1, ..Place::whole(file) }, &mut filled, faults);
@@ -61,6 +65,7 @@ impl Filter {
 
     fn fill(&mut self, line: &str, mut place: Place, filled: &mut String, faults: &mut Faults) {
         let (mut rest, mut is_comment) = (line, line.starts_with('#'));
+        let mut quoting = Quoting::default();
         while let Some((before, after)) = rest.split_once("${")
             && let Some((name, after)) = after.split_once('}')
             && filled.len() <= self.bytes_left
@@ -70,7 +75,13 @@ impl Filter {
             place.column += before.chars().count();
             let written = &rest[before.len()..rest.len() - after.len()];
             *filled += before;
-            match self.value(name) {
+            quoting.read(before);
+            let fitted = |value: String| {
+                quoting.fit(&value).ok_or_else(|| {
+                format!("the value of `${{{name:.60}}}` would be read as YAML; put quotes around that")
+            })
+            };
+            match self.value(name).and_then(|value| value.map(fitted).transpose()) {
                 Ok(Some(value)) => *filled += &value,
                 Err(message) if !is_comment => {
                     faults.add(&place, message);
@@ -78,6 +89,7 @@ impl Filter {
                 }
                 _ => *filled += written,
             }
+            quoting.read(written);
             place.column += written.chars().count();
             rest = after;
         }
@@ -116,10 +128,12 @@ impl Filter {
         }
     }
 
-    pub(super) fn finish(self, file: &Place, faults: &mut Faults) {
+    /// Returns the files that were read.
+    pub(super) fn finish(self, file: &Place, faults: &mut Faults) -> Vec<PathBuf> {
         for name in self.unused {
             faults.add(file, format!("`--set {name}`: the file has no `${{{name}}}`"));
         }
+        self.files
     }
 }
 

@@ -13,6 +13,7 @@ mod join;
 mod member;
 mod node;
 mod object;
+mod quoting;
 mod shell;
 mod streams;
 
@@ -82,7 +83,7 @@ pub(super) fn load(loader: &Loader<'_>, file: &Path, text: &str) -> Result<Check
     let Some(document) = Document::read(file, text, &mut filter, &mut faults) else {
         return Err(faults);
     };
-    filter.finish(&whole, &mut faults);
+    let files = filter.finish(&whole, &mut faults);
 
     let folder = Path::new(".").join(whole.folder());
     let beside = Some(folder.join("resources")).filter(|resources| resources.is_dir());
@@ -90,5 +91,7 @@ pub(super) fn load(loader: &Loader<'_>, file: &Path, text: &str) -> Result<Check
     if !resources.is_dir() {
         faults.add(&whole, format!("`--resources {}` is not a folder", resources.display()));
     }
-    build(&document, &resources, loader.parts, faults)
+    let mut checked = build(&document, &resources, loader.parts, faults)?;
+    checked.topology.made_from(files);
+    Ok(checked)
 }

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use super::document::id_of;
 use super::node::all;
 use crate::manifest::tree::{Content, Node, Place};
 use crate::manifest::{Faults, limits};
@@ -138,7 +137,7 @@ impl Components {
                     .map(|call| call.refuse::<()>(object.class, &[], faults)))?;
                 Some(value)
             });
-            match id_of(node) {
+            match node.id() {
                 Some(id) => drop(components.values.insert(id.to_owned(), value)),
                 None => drop(node.needs("id", faults).and_then(|id| id.name(faults))),
             }

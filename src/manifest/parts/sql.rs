@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::sources::Input;
-use super::{Made, Site, operator};
+use super::{Made, Site};
 use crate::Bolt;
 use crate::manifest::optionally::Optionally;
 use crate::manifest::values::{Choice, Literal, Many, Ordered, Sql};
@@ -31,7 +31,9 @@ pub(super) struct Selecting {
 
 /// A select list, which may be written as a list of its items.
 pub(super) fn select_list(items: Many<Sql>) -> String {
-    Vec::from_iter(items.0.into_iter().map(|item| item.0)).join(", ")
+    // A comment must end with its item.
+    let closed = |item: Sql| if item.0.contains("--") { item.0 + "\n" } else { item.0 };
+    Vec::from_iter(items.0.into_iter().map(closed)).join(", ")
 }
 
 pub(super) fn select(options: Selecting) -> Result<Select> {
@@ -102,13 +104,13 @@ pub(super) struct Looking {
 
 pub(super) fn lookup(input: Input, options: Looking, site: Site<'_>) -> Made<dyn Bolt> {
     let key = options.key.0;
-    let table = match (input.has_path(), options.rows) {
+    let (table, files) = match (input.has_path(), options.rows) {
         (true, None) if input.is_pipe() && !site.may_take_input => return Ok(None),
         (true, None) => {
             let read = input.source()?.table()?;
-            Table::new(read.fields, read.rows, &key)?
+            (Table::new(read.fields, read.rows, &key)?, read.files)
         }
-        (false, Some(rows)) => written_table(rows, &key)?,
+        (false, Some(rows)) => (written_table(rows, &key)?, Vec::new()),
         _ => bail!("give its table as either a `path` or `rows`"),
     };
     let table = match options.select {
@@ -119,7 +121,8 @@ pub(super) fn lookup(input: Input, options: Looking, site: Site<'_>) -> Made<dyn
         Some(by) => by.0.into_iter().map(|value| value.0).collect(),
         None => key.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect(),
     };
-    operator(Lookup::new(table, by).unmatched(options.unmatched.0))
+    let lookup = Lookup::new(table, by).unmatched(options.unmatched.0);
+    Ok(Some(Box::new(move |topology, id| topology.made_from(files).operator(id, lookup))))
 }
 
 fn written_table(rows: Vec<Ordered<Literal>>, key: &[String]) -> Result<Table> {

@@ -42,7 +42,7 @@ impl Within {
         while let Some(letter) = letters.next() {
             let mut then = |next: char| letters.next_if_eq(&next).is_some();
             self = match (self, letter) {
-                (Self::Code, '\'' | '"') => Self::Quotes(letter),
+                (Self::Code, '\'' | '"' | '`') => Self::Quotes(letter),
                 (Self::Code, '-') if then('-') => Self::LineComment,
                 (Self::Code, '/') if then('*') => Self::Comment,
                 (Self::Quotes(quote), _) if letter == quote => Self::Code,

@@ -7,12 +7,18 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import ctypes
 import json
 import os
+import signal
 import sys
 import warnings
 from pathlib import Path
 from typing import Any
+
+PR_SET_PDEATHSIG = 1
+# The project's code may block as it is imported, and must not outlive the engine.
+ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def lines_of(source: Path, attributes: dict[str, Any]) -> dict[str, int]:

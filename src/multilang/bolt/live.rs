@@ -13,6 +13,7 @@ use crate::multilang::child::Heard;
 use crate::multilang::json::Fields;
 use crate::multilang::message::{self, Command, Message};
 use crate::multilang::supervisor::Supervisor;
+use crate::tuple::Map;
 use crate::{Context, Emitter, Tuple};
 
 /// How many ticks a child that holds tuples gets in a row, at the end of the input.
@@ -165,7 +166,16 @@ impl Live {
                 }
                 return Ok((bytes, child_waits));
             }
-            (Err(death), Stage::Closing { .. }) if death.has_exited => self.stage = Stage::Over,
+            (Err(death), Stage::Closing { .. }) if death.exit_code.is_some() => {
+                self.stage = Stage::Over;
+                if !death.is_usual_at_end() {
+                    let cause = death.cause;
+                    out.set_aside(
+                        format_args!("at the end of its input it {cause}"),
+                        Map::default(),
+                    );
+                }
+            }
             (Err(death), Stage::Closing { .. }) => return Err(death.cause),
             (Err(death), _) => {
                 self.backlog.fail_read(&death.cause, out);

@@ -119,16 +119,16 @@ pub trait Aggregate: Clone + Send + 'static {
 
 /// Where a tuple stands in its stream: by event time and then origin, or else by arrival.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place(i64, u64);
+pub struct Place(i64, (u64, u64));
 
 impl Place {
     #[inline(always)]
     pub(super) fn in_event_time(time: Timestamp, origin: Option<Origin>) -> Self {
-        Self(time.as_nanos(), origin.map_or(0, Origin::to_word))
+        Self(time.as_nanos(), Origin::to_words(origin))
     }
 
     pub(super) fn in_arrival_order(number: u64) -> Self {
-        Self(0, number)
+        Self(0, (number, 0))
     }
 }
 

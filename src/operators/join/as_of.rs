@@ -172,6 +172,7 @@ impl Bolt for AsOfJoin {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        self.looker.inputs.keys.check_can_match(tuple, out.input())?;
         let is_left = self.looker.inputs.side_of[out.input()] == 0;
         // The tie rule is just which side goes first at equal times.
         self.waiting.push(tuple, (is_left != self.is_strict).into(), is_left, out)

@@ -178,6 +178,7 @@ impl Bolt for JoinBolt {
 
     #[inline(always)]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        self.tuples.inputs.keys.check_can_match(tuple, out.input())?;
         self.windower.add(tuple, &mut self.tuples, out)
     }
 

@@ -184,6 +184,7 @@ impl Bolt for IntervalJoin {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        self.pairer.inputs.keys.check_can_match(tuple, out.input())?;
         self.waiting.push(tuple, 0, true, out)
     }
 

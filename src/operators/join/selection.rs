@@ -1,5 +1,7 @@
 //! The fields of a joined row, in Storm's select syntax: `a, source:b, c.d AS e`.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use smallvec::SmallVec;
 
@@ -141,12 +143,20 @@ impl Scope<'_> {
             ),
             (None, Some(bound)) => (Column::Bound(bound), Some(Kind::Timestamp)),
             (None, None) => {
-                let known: Vec<_> =
+                if let Some((source, field)) = path.split_once('.')
+                    && self.sides.find(source).is_ok()
+                {
+                    bail!("there is no field `{path}` to select; did you mean `{source}:{field}`?");
+                }
+                let known: BTreeSet<_> =
                     self.inputs_of(side).flat_map(|(_, input)| input.names()).collect();
                 let whose = side.map_or("no source has a".to_owned(), |side| {
                     format!("`{}` has no", self.sides.0[side].source.name())
                 });
-                bail!("{whose} field `{path}` to select{}", suggestion(path, known.into_iter()));
+                bail!(
+                    "{whose} field `{path}` to select{}",
+                    suggestion(path, known.iter().copied())
+                );
             }
         };
         selection.columns.push(column);

@@ -141,7 +141,7 @@ impl Sides {
             let name = source.name();
             ensure!(
                 self.names().take(place).all(|earlier| earlier != name),
-                "`{name}` is joined twice"
+                "`{name}` is joined twice; to join it with itself, pass it through a bolt for one side"
             );
             ensure!(
                 inputs.iter().any(|input| source.has(input)),

@@ -80,7 +80,10 @@ impl<T> Refused<T> {
 impl<T> fmt::Display for Refused<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Full(_) => f.write_str("the inlet's ring is full"),
+            Self::Full(_) => f.write_str(
+                "the inlet's ring is full: the topology is behind, or this inlet is `max_lead` \
+                 tuples ahead of a source that has no `idle_after`",
+            ),
             Self::Uncollected(_) => f.write_str("too many of the inlet's completions are unread"),
             Self::Closed(_) => f.write_str("the topology takes no more input"),
             Self::Invalid(error, _) => write!(f, "{error:#}"),
