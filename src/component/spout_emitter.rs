@@ -181,8 +181,9 @@ impl SpoutEmitter {
 
     #[inline(never)]
     pub(super) fn apply_reports(&mut self) -> bool {
-        let any = self.reports.poll();
+        let mut any = false;
         while self.reports.poll() {
+            any = true;
             let segment = self.reports.segment();
             self.trees.apply(segment.words, segment.heap);
             self.reports.consume(segment.words.len(), 0);

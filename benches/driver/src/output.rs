@@ -29,7 +29,7 @@ pub fn json(outcome: &Outcome) -> Value {
 pub fn table(outcomes: &[Outcome]) -> Table {
     let mut table = Table::new();
     table
-        .load_preset(ASCII_MARKDOWN)
+        .load_style(ASCII_MARKDOWN)
         .set_header(["Workload", "Against", "Unit", "Eyewall", "Peer", "Ratio", "Target", "Met"]);
     for outcome in outcomes {
         table.add_row(main_row(outcome));
