@@ -9,6 +9,7 @@ pub struct Declaration {
     pub(crate) streams: Vec<StreamSpec>,
     pub(crate) reads: Vec<FieldSpec>,
     pub(crate) blocks: bool,
+    pub(crate) blocks_seldom: bool,
     pub(crate) sources: Vec<String>,
     /// By component and stream.
     keys: Vec<(String, String, Vec<String>)>,
@@ -61,6 +62,14 @@ impl Declaration {
     pub fn blocking(&mut self) -> &mut Self {
         self.blocks = true;
         self
+    }
+
+    /// As [`blocking`](Self::blocking), for a bolt that buffers and so waits in few of its calls. It
+    /// is called in runs, which is faster. What it has emitted and acked goes out after each run,
+    /// or at [`reset_timeout`](crate::Emitter::reset_timeout).
+    pub fn seldom_blocking(&mut self) -> &mut Self {
+        self.blocks_seldom = true;
+        self.blocking()
     }
 
     /// In `declare`: the bolt reads the default stream of `component`, unless the topology's

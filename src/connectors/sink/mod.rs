@@ -119,7 +119,7 @@ impl Clone for Sink {
 
 impl Bolt for Sink {
     fn declare(&self, bolt: &mut Declaration) {
-        bolt.blocking();
+        bolt.seldom_blocking();
     }
 
     fn fit(&self, inputs: &[&Schema], _: &mut Declaration) -> Result<()> {
@@ -149,12 +149,12 @@ impl Bolt for Sink {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
-        if self.anchors.is_empty() {
+        if self.lines.is_empty() {
             let linger = if self.encoder.output == Output::Table { TABLE_LINGER } else { LINGER };
             out.wake_at(out.context().now() + linger);
         }
         self.encoder.encode(tuple, &mut self.lines);
-        self.anchors.push(out.hold());
+        self.anchors.extend(out.hold_if_tracked());
         if self.lines.len() >= BUFFER_BYTES && self.failure.is_none() {
             self.failure = self.flush(out).err();
         }

@@ -26,6 +26,7 @@ pub(in crate::runtime) struct BoltTask {
     wound_down: bool,
     finished: bool,
     follows_watermarks: bool,
+    blocks_seldom: bool,
     /// The last watermark that the bolt was told, unless no input has event time.
     watermark: Option<Timestamp>,
 }
@@ -54,6 +55,7 @@ impl BoltTask {
             wound_down: false,
             finished: false,
             follows_watermarks: declaration.follows_watermarks,
+            blocks_seldom: declaration.blocks_seldom,
         }
     }
 
@@ -313,7 +315,7 @@ impl Task for BoltTask {
                 return Ok(Step::Stalled(Stall::new(Situation::NoInput, deadline)));
             }
         }
-        let step = self.work(turn);
+        let step = self.work(Turn { may_block: turn.may_block && !self.blocks_seldom, ..turn });
         self.is_at_rest = self.bolt.live.is_some()
             && self.inbox.open_inputs() > 0
             && self.out.outbox.is_empty()
