@@ -1,6 +1,8 @@
 # The number of readings in each day, with the lowest and the highest, from a CSV file.
 #
 #   eyewall run examples/sensor_days.yaml --set input=readings.csv --set output=days.jsonl
+#
+# With `--state DIR` it can be killed at any moment and run again, and writes each day once.
 name: sensor-days
 parameters:
   input: data/sensor.csv

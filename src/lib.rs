@@ -28,6 +28,8 @@
 //! |---|---|
 //! | read and emit values | [`Tuple`], [`Emitter`], [`KeyMap`] |
 //! | window, aggregate and join | [`operators`], [`aggregate`] |
+//! | keep state through a crash | [`Keyed`], [`State`], [`Bolt::barrier`] |
+//! | work in batches, or answer calls | [`trident`], [`drpc`] |
 //! | change settings | [`Configure`], [`Declarer`] |
 //! | know that nothing was lost | [`SpoutEmitter`], [`Anchor`], [`RunError`] |
 //! | control a run, or watch it | [`Running`], [`Metrics`] |
@@ -45,6 +47,7 @@ pub mod cli;
 mod clock;
 mod component;
 mod connectors;
+pub mod drpc;
 #[cfg(feature = "sql")]
 pub mod expr;
 pub mod format;
@@ -60,6 +63,7 @@ mod runtime;
 mod state;
 pub mod testing;
 mod topology;
+pub mod trident;
 pub mod tuple;
 
 /// What components return. Any error converts into it with `?`.
@@ -76,7 +80,7 @@ pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};
 pub use operators::aggregate;
 pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper};
-pub use state::{State, States};
+pub use state::{Expiring, Keyed, Saved, State, States};
 pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
 pub use tuple::{
     DEAD_LETTERS, DEFAULT_STREAM, Decimal, Field, Key, KeyMap, Kind, LATE, OwnedTuple, Row, Schema,
@@ -116,9 +120,9 @@ pub mod prelude {
     };
     pub use crate::{
         Anchor, Backoff, Bolt, Completion, Configure, Context, Counter, CustomGrouping,
-        DEAD_LETTERS, Decimal, Declaration, Emitter, Ending, Field, FileSpout, Grouping, IterSpout,
-        Key, KeyMap, Kind, LATE, Next, OwnedTuple, Result, Row, RunError, Schema, Spout,
-        SpoutEmitter, TaskId, Tick, Timestamp, Topology, Tuple, Value, ValueRef, Wait, WhenFull,
-        values,
+        DEAD_LETTERS, Decimal, Declaration, Emitter, Ending, Expiring, Field, FileSpout, Grouping,
+        IterSpout, Key, KeyMap, Keyed, Kind, LATE, Next, OwnedTuple, Result, Row, RunError, Schema,
+        Spout, SpoutEmitter, State, States, TaskId, Tick, Timestamp, Topology, Tuple, Value,
+        ValueRef, Wait, WhenFull, values,
     };
 }

@@ -9,10 +9,10 @@ use indicatif::ProgressBar;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::summary::Summary;
+use super::summary::{Kept, Summary};
 use super::{Described, Exit, Stop, log, say};
 use crate::manifest::{Parts, parse_duration};
-use crate::{Configure, DEAD_LETTERS, RunError, Running, Sink, Topology};
+use crate::{Configure, DEAD_LETTERS, LATE, RunError, Running, Sink, Topology};
 
 const GLANCE: Duration = Duration::from_millis(50);
 /// A shorter run shows no progress.
@@ -28,6 +28,9 @@ pub(super) struct Options {
     /// Write every record that is set aside to this file, as JSON lines or CSV by its name
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     set_aside: Option<PathBuf>,
+    /// Keep checkpoints in this folder and resume from them, so that each record counts once
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    state: Option<PathBuf>,
     /// Show only warnings and errors
     #[arg(long, short)]
     quiet: bool,
@@ -49,9 +52,14 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
             .map(|file| (keep_set_aside(&mut topology, file), file)),
     };
 
+    options.state.iter().for_each(|folder| _ = topology.state(folder));
+
     // Until now a signal ended the process, which had nothing to drain.
     let signals = Signals::new([SIGINT, SIGTERM]).map_err(|e| Stop::error(Exit::Failed, e))?;
-    let running = topology.start().map_err(|error| Stop::error(Exit::Failed, error))?;
+    let running = topology.start().map_err(|error| {
+        let is_invalid = matches!(error, RunError::Invalid(_));
+        Stop::error(if is_invalid { Exit::BadCall } else { Exit::Failed }, error)
+    })?;
     let has_ended = attend(&running, signals, options.limit, &progress, &summary);
     progress.finish_and_clear();
     if !has_ended {
@@ -59,7 +67,11 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
         running.wait_for(4 * GLANCE);
         // To drop it would be to wait for a call that may be stuck.
         std::mem::forget(running);
-        return Err(Stop::error(Exit::Failed, "stopped at once, so tuples in flight are lost"));
+        let fate = match options.state {
+            Some(_) => "the next run goes on from the last checkpoint",
+            None => "tuples in flight are lost",
+        };
+        return Err(Stop::error(Exit::Failed, format!("stopped at once, so {fate}")));
     }
 
     let (report, is_complete) = match running.wait() {
@@ -82,20 +94,24 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     Ok(exit)
 }
 
-/// Adds a sink for the dead letters that no bolt reads, and returns its id.
-fn keep_set_aside(topology: &mut Topology, file: &Path) -> String {
+/// Adds a sink for the dead letters that no bolt reads, and says whose they are.
+fn keep_set_aside(topology: &mut Topology, file: &Path) -> Vec<Kept> {
     let outline = topology.outline();
     let mut id = "--set-aside".to_owned();
     while outline.iter().any(|vertex| vertex.id == id) {
         id.push('-');
     }
     let arrows = outline.iter().flat_map(|vertex| &vertex.inputs);
-    let read = Vec::from_iter(arrows.filter(|a| a.stream == DEAD_LETTERS).map(|a| a.from));
-    let unread = outline.iter().enumerate().filter(|(at, _)| !read.contains(at));
+    let is_read =
+        |at, stream| arrows.clone().any(|arrow| arrow.from == at && arrow.stream == stream);
+    let unread = outline.iter().enumerate().filter(|&(at, _)| !is_read(at, DEAD_LETTERS));
+    let kept =
+        unread.map(|(at, vertex)| Kept { id: vertex.id.clone(), with_late: !is_read(at, LATE) });
+    let kept = Vec::from_iter(kept);
     let sink = if file == Path::new("-") { Sink::stdout() } else { Sink::file(file) };
     let sink = topology.operator(&id, sink).debug(false);
-    unread.fold(sink, |sink, (_, vertex)| sink.global((&vertex.id, DEAD_LETTERS)));
-    id
+    kept.iter().fold(sink, |sink, kept| sink.global((&kept.id, DEAD_LETTERS)));
+    kept
 }
 
 /// Watches the run until it has ended, or until a second signal. Says whether it has ended.

@@ -8,8 +8,14 @@ use crate::{Metrics, Report};
 
 pub(super) struct Summary<'a> {
     pub(super) spouts: Vec<String>,
-    /// The id and the file of the sink that `--set-aside` added.
-    pub(super) keeper: Option<(String, &'a Path)>,
+    /// What `--set-aside` keeps, and where.
+    pub(super) keeper: Option<(Vec<Kept>, &'a Path)>,
+}
+
+/// A component whose dead letters are kept.
+pub(super) struct Kept {
+    pub(super) id: String,
+    pub(super) with_late: bool,
 }
 
 fn counted(count: u64, noun: &str) -> String {
@@ -19,8 +25,11 @@ fn counted(count: u64, noun: &str) -> String {
 impl Summary<'_> {
     /// The records that were set aside, and that none of the topology's own bolts read.
     pub(super) fn unhandled(&self, metrics: &Metrics) -> u64 {
-        let kept = self.keeper.as_ref().map_or(0, |(id, _)| metrics.counts(id).executed);
-        metrics.total().unread + kept
+        let kept = self.keeper.iter().flat_map(|(kept, _)| kept).map(|kept| {
+            let counts = metrics.counts(&kept.id);
+            counts.set_aside - if kept.with_late { 0 } else { counts.late }
+        });
+        metrics.total().unread + kept.sum::<u64>()
     }
 
     pub(super) fn progress(&self, metrics: &Metrics) -> String {
@@ -45,6 +54,7 @@ impl Summary<'_> {
             (total.late, "late"),
             (total.strays, "ahead of the clock by more than `max_ahead`"),
             (total.replayed, "replayed"),
+            (metrics.epochs.map_or(0, |epochs| epochs.rollbacks), "rolled back"),
             (total.dropped, "dropped"),
             (total.conflated, "conflated"),
         ];
@@ -67,7 +77,15 @@ impl Summary<'_> {
         };
         let remarks = [
             (
-                report.drained,
+                report.drained && report.is_saved,
+                "It was stopped before its input ended. Run it again to go on.".to_owned(),
+            ),
+            (
+                report.repeats > 0,
+                format!("{} may have printed results twice.", counted(report.repeats, "rollback")),
+            ),
+            (
+                report.drained && !report.is_saved,
                 "It was stopped before its input ended, so its last results are partial."
                     .to_owned(),
             ),

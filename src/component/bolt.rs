@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Declaration, Emitter};
 use crate::clock::Tick;
 use crate::link::Pulse;
-use crate::state::States;
+use crate::state::{Saved, States};
 use crate::tuple::{Carried, Heap, Layout, Schema, Timestamp, Tuple};
 
 /// A step of a topology: it takes tuples in, and may emit more.
@@ -97,15 +97,58 @@ pub trait Bolt: Send + 'static {
         Ok(())
     }
 
-    /// Lists the handles that hold the bolt's state.
+    /// Lists the handles that hold the bolt's state. It is also called before `prepare`, to learn
+    /// whether there are any.
     fn state<'a>(&'a mut self, states: &mut States<'a>) {}
 
-    /// Whether work is under way elsewhere that will end in a wake. `finish` waits until it is not.
+    /// Called after `prepare` for each task of the checkpoint, if those were not the same as the
+    /// present ones. Take this task's part of each [`State`](crate::State); keyed state moves by
+    /// itself.
+    ///
+    /// # Errors
+    /// An error stops the topology from starting, as does a state that is not taken.
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called before the first tuple, once the handles hold the state of `epoch`, which is zero at
+    /// a fresh start.
+    ///
+    /// # Errors
+    /// As for `prepare`.
+    fn init_state(&mut self, epoch: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called when every tuple of `epoch` has been executed, and after `finish`. What it emits is
+    /// part of the epoch. The state is saved next, once the bolt holds no anchor and is not busy.
+    ///
+    /// # Errors
+    /// An error fails the run. To roll back instead, call [`Emitter::fail`].
+    fn barrier(&mut self, epoch: u64, out: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Every epoch up to `epoch` is saved, so its effects can be made visible. After a rollback or
+    /// a crash it is called again for the epoch that was restored, and must not repeat an effect.
+    ///
+    /// # Errors
+    /// An error rolls the topology back, which tries the commit again.
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// The topology is going back to its last committed epoch. `cleanup` follows, and a new instance.
+    fn rollback(&mut self) {}
+
+    /// Whether work is under way elsewhere that will end in a wake. `finish` and the end of an epoch
+    /// wait until it is not.
     fn is_busy(&self) -> bool {
         false
     }
 
-    /// Called once when every input has ended, to emit results. A killed topology skips it.
+    /// Called once when every input has ended, to emit results. A killed topology skips it, and so
+    /// does one that is drained with a state folder, since its next run goes on.
     ///
     /// # Errors
     /// An error fails the run.

@@ -189,10 +189,16 @@ impl Context {
 
     /// Logs and counts a restart of something that holds this task's state, such as a child
     /// process, and says how long to wait first. `cause` follows the task's name, as in "panicked".
+    /// With epochs, the topology rolls back instead.
     ///
     /// # Errors
     /// If the task has had all its [`restarts`](crate::Configure::restarts).
     pub fn note_restart(&self, cause: impl fmt::Display) -> Result<Duration> {
+        if self.has_epochs() {
+            self.roll_back(cause);
+            // The rollback replaces the whole task before then.
+            return Ok(RESTART_MEMORY);
+        }
         let (mut restarts, now) = (self.restarts.lock(), self.now());
         restarts.retain(|&at| now.since(at) < RESTART_MEMORY);
         let Some(delay) = self.entry().restarts.delay(restarts.len() as u32) else {
@@ -202,6 +208,40 @@ impl Context {
         self.meters.restarts.add(1);
         restarts.push_back(now);
         Ok(delay)
+    }
+
+    /// Whether the run is cut into epochs, as it is with a state folder and with Trident.
+    pub fn has_epochs(&self) -> bool {
+        self.directory.board.is_some()
+    }
+
+    /// Asks for the open epoch to end soon, as when much waits for its commit.
+    pub fn hurry_epoch(&self) {
+        if let Some(board) = &self.directory.board
+            && !board.is_hurried.swap(true, Ordering::AcqRel)
+        {
+            board.knock_keeper();
+        }
+    }
+
+    /// Says that this task sends something out before its epoch is committed. A run with a rollback
+    /// is then no plain success, unless it [accepts replays](crate::Topology::accept_replays).
+    pub fn repeats_on_rollback(&self) {
+        self.directory
+            .board
+            .iter()
+            .for_each(|board| board.may_repeat.store(true, Ordering::Relaxed));
+    }
+
+    /// Returns false if there are no epochs. `cause` follows the task's name.
+    pub(crate) fn roll_back(&self, cause: impl fmt::Display) -> bool {
+        self.directory.board.as_ref().map(|board| board.fail(format!("{self} {cause}"))).is_some()
+    }
+
+    /// For a spout: `claim` gets the origin and the cause of each record that is set aside and was
+    /// made from one of its tuples. Such a record counts as handled.
+    pub fn claim_set_aside(&self, claim: impl Fn(Origin, &str) + Send + Sync + 'static) {
+        *self.entry().claimant.lock() = Some(Arc::new(claim));
     }
 
     /// The time now. Under a [`Simulation`](crate::testing::Simulation) it is the simulated time.
@@ -256,11 +296,18 @@ impl Context {
         }
     }
 
+    pub(super) fn given_name(&self, partition: usize) -> Option<String> {
+        self.directory.partition_names.lock().get(&(self.entry().spout_number?, partition)).cloned()
+    }
+
     pub(super) fn partition_name(&self, partition: usize) -> String {
+        self.given_name(partition).unwrap_or_else(|| format!("its partition {partition}"))
+    }
+
+    pub(super) fn partition_called(&self, name: &str) -> Option<usize> {
         let names = self.directory.partition_names.lock();
-        let name =
-            self.entry().spout_number.and_then(|spout| names.get(&(spout, partition)).cloned());
-        name.unwrap_or_else(|| format!("its partition {partition}"))
+        let mut own = names.iter().filter(|(key, _)| Some(key.0) == self.entry().spout_number);
+        own.find(|(_, known)| *known == name).map(|(key, _)| key.1)
     }
 
     /// Puts an origin in words, such as `trades.csv:1041`.

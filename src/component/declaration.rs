@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::tuple::{DEFAULT_STREAM, FieldSpec, Schema};
+use crate::tuple::{DEFAULT_STREAM, FieldPath, FieldSpec, Schema};
 
 /// What a component says about itself, in [`Bolt::declare`](crate::Bolt::declare) or
 /// [`Spout::declare`](crate::Spout::declare). Declaring a stream again replaces it.
@@ -17,6 +17,13 @@ pub struct Declaration {
     pub(crate) follows_watermarks: bool,
     pub(crate) needs_origins: bool,
     pub(crate) ends_event_time: bool,
+    pub(crate) has_state: bool,
+    /// The fields of its keyed state, if it has any.
+    pub(crate) state_key: Option<Vec<String>>,
+    pub(crate) is_stateless: bool,
+    pub(crate) needs_epochs: bool,
+    pub(crate) commits_in_order: bool,
+    pub(crate) repeats_batches: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -122,6 +129,32 @@ impl Declaration {
         self
     }
 
+    /// The component keeps nothing from one epoch to the next, so it needs no
+    /// [handles](crate::Bolt::state). One with no fields need not say so.
+    pub fn stateless(&mut self) -> &mut Self {
+        self.is_stateless = true;
+        self
+    }
+
+    /// In `declare`: the topology runs in epochs, in memory if it has no state folder.
+    pub fn needs_epochs(&mut self) -> &mut Self {
+        self.needs_epochs = true;
+        self
+    }
+
+    /// The bolt's [`barrier`](crate::Bolt::barrier) is not called before it has been told of the
+    /// commit of the epoch before.
+    pub fn commits_in_order(&mut self) -> &mut Self {
+        self.commits_in_order = true;
+        self
+    }
+
+    /// For a spout: an epoch that is replayed has the same tuples. Trident calls that transactional.
+    pub fn repeats_batches(&mut self) -> &mut Self {
+        self.repeats_batches = true;
+        self
+    }
+
     /// Whether the component can find a tuple late.
     pub(crate) fn judges_time(&self) -> bool {
         self.event_time.is_some() || self.follows_watermarks
@@ -130,7 +163,9 @@ impl Declaration {
     pub(crate) fn key_of(&self, input: &Schema) -> Option<&[String]> {
         let mut keys = self.keys.iter();
         let found = keys.rfind(|key| key.0 == input.component() && key.1 == input.stream());
-        found.map(|key| &key.2[..])
+        let is_in_input =
+            |key: &&[String]| key.iter().all(|name| FieldPath::new(input, name).is_ok());
+        found.map(|key| &key.2[..]).or(self.state_key.as_deref().filter(is_in_input))
     }
 
     fn add_stream(

@@ -9,6 +9,7 @@ use std::time::Duration;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
+use super::Board;
 use crate::clock::{Backoff, Clock};
 use crate::grouping::Grouping;
 use crate::tuple::{Origin, Schema, TaskId, Value};
@@ -18,6 +19,8 @@ pub(crate) struct Directory {
     pub(crate) components: Vec<Entry>,
     pub(crate) clock: Clock,
     pub(super) made_from: Vec<PathBuf>,
+    /// `None` if the run has no epochs.
+    pub(crate) board: Option<Arc<Board>>,
     /// By spout number and partition.
     pub(super) partition_names: Mutex<AHashMap<(usize, usize), String>>,
     pub(super) shared: Shared,
@@ -41,7 +44,11 @@ pub(crate) struct Entry {
     /// Its place among the spouts, which is what an origin holds.
     pub(crate) spout_number: Option<usize>,
     pub(crate) shared: Shared,
+    pub(crate) claimant: Mutex<Option<Claimant>>,
 }
+
+/// Is told of a record that is set aside, and why, by its origin in one spout.
+pub(crate) type Claimant = Arc<dyn Fn(Origin, &str) + Send + Sync>;
 
 /// At most one value of each type.
 pub(super) type Shared = Mutex<AHashMap<TypeId, Arc<dyn Any + Send + Sync>>>;
@@ -54,16 +61,22 @@ impl Directory {
         components: Vec<Entry>,
         clock: Clock,
         made_from: Vec<PathBuf>,
+        board: Option<Arc<Board>>,
     ) -> Self {
         Self {
             name,
             components,
             clock,
             made_from,
+            board,
             partition_names: Mutex::default(),
             shared: Mutex::default(),
             unread: Mutex::default(),
         }
+    }
+
+    pub(super) fn spout_of(&self, origin: Origin) -> Option<&Entry> {
+        self.components.iter().find(|entry| entry.spout_number == Some(origin.spout()))
     }
 
     pub(super) fn locate(&self, origin: Origin) -> String {
@@ -71,7 +84,7 @@ impl Directory {
         if let Some(name) = self.partition_names.lock().get(&(origin.spout(), partition)) {
             return format!("{name}:{position}");
         }
-        let spout = self.components.iter().find(|entry| entry.spout_number == Some(origin.spout()));
+        let spout = self.spout_of(origin);
         format!("{}[{partition}]:{position}", spout.map_or("", |entry| &entry.id))
     }
 

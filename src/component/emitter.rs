@@ -176,7 +176,11 @@ impl Emitter {
     }
 
     /// Fails the tuple in hand, so that its spout replays it. An untracked tuple is set aside.
+    /// With epochs, the topology rolls back instead, from whichever hook this is called.
     pub fn fail(&mut self, cause: impl Display) {
+        if self.context().roll_back(format_args!("failed: {cause}")) {
+            return;
+        }
         self.failure = Some(cause.to_string());
         self.context().pulse.interrupt();
     }
@@ -255,6 +259,9 @@ impl Emitter {
     #[cold]
     pub(crate) fn reject(&mut self, tuple: Tuple<'_>, cause: &str) {
         let dispatch = &mut self.outbox.dispatch;
+        if dispatch.context.roll_back(cause) {
+            return;
+        }
         if dispatch.lineage.roots.id == RootId::NONE {
             return self.set_aside(cause, tuple.to_map());
         }

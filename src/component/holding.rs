@@ -1,7 +1,7 @@
 //! How a bolt's emitter makes anchors, and settles them.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, fence};
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -79,6 +79,7 @@ impl Emitter {
         self.marks.release(terms.mark);
         let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
         match failure {
+            Some(cause) if dispatch.context.roll_back(format_args!("failed a tuple: {cause}")) => {}
             Some(cause) if roots.id == RootId::NONE => {
                 return self.with_lineage(lineage.clone(), |outbox| {
                     outbox.set_aside(&cause, Map::default())
@@ -127,6 +128,14 @@ impl Emitter {
     #[inline(always)]
     pub(crate) fn has_returns(&self) -> bool {
         !self.returns.queue.is_empty()
+    }
+
+    /// Whether any anchor of this task has yet to be settled.
+    pub(crate) fn holds_anchors(&self) -> bool {
+        let is_any_out = Arc::strong_count(&self.returns) > 1;
+        // Pairs with the drop of an anchor, which has queued its failure by then.
+        fence(Ordering::Acquire);
+        is_any_out || self.has_returns()
     }
 
     /// Reports the anchors that were dropped.

@@ -1,6 +1,7 @@
 //! What users implement and call: spouts, bolts, their emitters and their context.
 
 mod anchor;
+mod board;
 mod bolt;
 mod conflate;
 mod context;
@@ -36,6 +37,7 @@ pub use spout::{Next, Spout};
 pub use spout_emit::SpoutEmit;
 pub use spout_emitter::SpoutEmitter;
 
+pub(crate) use board::{Board, Cut};
 pub(crate) use bolt::{AnyBolt, BoltFn, Rows};
 pub(crate) use conflate::Conflator;
 pub(crate) use declaration::StreamSpec;

@@ -12,6 +12,7 @@ use super::dispatch::{Dispatch, unhashable};
 use super::stream::{Span, Streams};
 use super::{Context, OutStream, Receivers};
 use crate::link::Lanes;
+use crate::metrics::Count;
 use crate::tuple::{
     Carried, DEAD_LETTERS, KeyHasher, LATE, LayoutBook, Lineage, Map, Origin, Row, SegmentId,
     Shape, Staged, Staging, TaskId, Timestamp, Tuple, Value, spread,
@@ -37,6 +38,8 @@ pub(crate) struct Outbox {
     pub(crate) staging: Staging,
     closed: bool,
     pub(crate) receivers: Receivers,
+    /// By stream, the counts of the tasks that rollbacks have replaced.
+    earlier: Vec<[u64; 2]>,
 }
 
 impl Outbox {
@@ -51,6 +54,9 @@ impl Outbox {
             streams: Streams::new(streams, &context),
             staging: Staging::default(),
             closed: false,
+            earlier: (context.meters.outputs.iter())
+                .map(|counts| counts.each_ref().map(Count::get))
+                .collect(),
             receivers: Receivers::default(),
             dispatch: Dispatch::new(context, lanes, book, debug),
         }
@@ -172,8 +178,11 @@ impl Outbox {
     #[cold]
     fn put_aside(&mut self, side_streams: &[&str], cause: &str, values: Map) {
         let context = self.dispatch.context.clone();
-        let origin =
-            Origin::from_word(self.dispatch.lineage.origin).map(|origin| context.locate(origin));
+        let origin = Origin::from_word(self.dispatch.lineage.origin);
+        let claimant =
+            origin.and_then(|origin| context.directory.spout_of(origin)?.claimant.lock().clone());
+        let is_claimed = claimant.zip(origin).map(|(claim, origin)| claim(origin, cause)).is_some();
+        let origin = origin.map(|origin| context.locate(origin));
         context.meters.set_aside.add(1);
         let read = side_streams.iter().find_map(|&name| {
             self.streams
@@ -185,6 +194,9 @@ impl Outbox {
                 Target { stream: stream as u32, direct: None },
                 (cause, context.component(), origin, values),
             );
+        }
+        if is_claimed {
+            return;
         }
         context.meters.unread.add(1);
         let place = origin.map(|origin| format!("{origin}: ")).unwrap_or_default();
@@ -271,11 +283,12 @@ impl Outbox {
     #[inline]
     pub(crate) fn publish_counts(&self) {
         let meters = &self.dispatch.context.meters;
-        for (stream, [emitted, transferred]) in
-            self.streams.iter().filter(|stream| stream.declared).zip(&meters.outputs)
+        let streams = self.streams.iter().filter(|stream| stream.declared);
+        for (stream, ([emitted, transferred], earlier)) in
+            streams.zip(meters.outputs.iter().zip(&self.earlier))
         {
-            emitted.set(stream.emitted);
-            transferred.set(stream.transferred());
+            emitted.set(earlier[0] + stream.emitted);
+            transferred.set(earlier[1] + stream.transferred());
         }
     }
 }

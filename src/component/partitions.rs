@@ -98,6 +98,22 @@ impl Partitions {
         }
     }
 
+    pub(super) fn open_ones(&self) -> impl Iterator<Item = (usize, Timestamp)> {
+        self.open.iter().map(|&number| (number, self.all[number].newest))
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        newest: Timestamp,
+        open: impl Iterator<Item = (usize, Timestamp)>,
+    ) {
+        self.closed.newest = newest;
+        for (number, newest) in open {
+            self.open(number);
+            self.all[number].newest = newest;
+        }
+    }
+
     pub(super) fn newest(&self, number: usize) -> Option<Timestamp> {
         Some(self.all.get(number)?.newest).filter(|&newest| newest != Timestamp::MIN)
     }

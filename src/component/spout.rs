@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Context, Declaration, SpoutEmitter};
 use crate::link::Pulse;
+use crate::state::States;
 
 /// A source of tuples.
 ///
@@ -67,6 +68,36 @@ pub trait Spout: Send + 'static {
     /// That tree failed. For a [`reliable`](SpoutEmitter::reliable) tuple, its last replay did.
     fn fail(&mut self, id: u64) {}
 
+    /// As [`Bolt::state`](crate::Bolt::state). A spout keeps its position in its source there.
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {}
+
+    /// As [`Bolt::init_state`](crate::Bolt::init_state). It is called after `open`.
+    ///
+    /// # Errors
+    /// As for `open`.
+    fn init_state(&mut self, epoch: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called as `epoch` ends, just before the state is saved. What it emits is part of the epoch.
+    ///
+    /// # Errors
+    /// An error fails the run.
+    fn barrier(&mut self, epoch: u64, out: &mut SpoutEmitter) -> Result<()> {
+        Ok(())
+    }
+
+    /// As [`Bolt::commit`](crate::Bolt::commit). The ids of those epochs have just been acked.
+    ///
+    /// # Errors
+    /// An error rolls the topology back, which tries the commit again.
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// As [`Bolt::rollback`](crate::Bolt::rollback). Each id since the last commit is failed next.
+    fn rollback(&mut self) {}
+
     /// `next_tuple` is about to be called, at the start or after a pause.
     fn activate(&mut self) {}
 
@@ -107,7 +138,7 @@ pub enum Next {
     Idle,
     /// After this long, or when [`Context::waker`] is woken.
     Sleep(Duration),
-    /// When [`Context::waker`] is woken, or after the next `ack` or `fail`.
+    /// When [`Context::waker`] is woken, or after the next `ack`, `fail`, `barrier` or `commit`.
     Wait,
     /// The input has ended. The spout is asked again only after a `fail`, so that it can replay.
     Done,

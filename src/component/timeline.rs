@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use ahash::AHashSet;
+use anyhow::Result;
 
 use super::lead::Lead;
 use super::marks::Mark;
@@ -13,6 +14,9 @@ use crate::tuple::{DEFAULT_STREAM, Origin, Packed, Schema, Timestamp, Value, Val
 
 /// How long the watermark waits for a spout to emit a failed id again.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// The watermark, the last origin that was made up, the newest time, and the open partitions.
+type SavedTime = (Timestamp, Option<u64>, Timestamp, Vec<(usize, Option<String>, Timestamp)>);
 
 /// The settings of event time.
 pub(crate) struct TimeSettings {
@@ -107,7 +111,7 @@ impl Timeline {
         match (Origin::from_word(origin), &mut self.last_origin) {
             (Some(given), _) => (origin, given.partition()),
             (None, Some(last)) => {
-                *last = Origin::next_word(*last);
+                *last = Origin::moved(last.wrapping_add(1), *last);
                 (*last, self.own_partition)
             }
             (None, None) => (0, self.own_partition),
@@ -262,6 +266,26 @@ impl Timeline {
     /// The newest time that the task has emitted, or has drifted to.
     pub(crate) fn newest(&self) -> Timestamp {
         self.partitions.newest_of_all().max(self.time)
+    }
+
+    pub(crate) fn save(&self) -> Result<Vec<u8>> {
+        let named = |(number, newest)| (number, self.context.given_name(number), newest);
+        let open = self.partitions.open_ones().map(named).collect();
+        let saved: SavedTime = (self.time, self.last_origin, self.partitions.newest_of_all(), open);
+        Ok(postcard::to_stdvec(&saved)?)
+    }
+
+    /// A partition with a name is found by that, since its number may have changed.
+    pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let (time, last_origin, newest, open): SavedTime = postcard::from_bytes(saved)?;
+        self.time = time;
+        self.last_origin =
+            self.last_origin.map(|own| last_origin.map_or(own, |last| Origin::moved(last, own)));
+        let open = open.into_iter().map(|(number, name, newest)| {
+            (name.and_then(|name| self.context.partition_called(&name)).unwrap_or(number), newest)
+        });
+        self.partitions.restore(newest, open);
+        Ok(())
     }
 
     /// Lets the peers go on without this task, which has signalled its end.

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::iter::share;
 use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
 use crate::format::recycle;
+use crate::state::{State, States};
 use crate::tuple::{FieldSpec, Kind, Timestamp, Value, ValueRef};
 
 /// How a [`Generator`] fills one field.
@@ -98,7 +99,7 @@ pub struct Generator {
     rows: Option<u64>,
     seed: u64,
     /// This task's next row, and the distance to the one after. `None` for a task with no share.
-    next: Option<(u64, u64)>,
+    next: State<Option<(u64, u64)>>,
     values: Vec<ValueRef<'static>>,
 }
 
@@ -143,15 +144,19 @@ impl Spout for Generator {
     }
 
     fn open(&mut self, context: &Context) -> Result<()> {
-        self.next = share(context).map(|(first, stride)| (first as u64, stride as u64));
+        *self.next = share(context).map(|(first, stride)| (first as u64, stride as u64));
         self.check()
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.add("position", &mut self.next);
     }
 
     #[inline]
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
         let next = self.next.filter(|&(row, _)| self.rows.is_none_or(|rows| row < rows));
         let Some((row, stride)) = next else { return Ok(Next::Done) };
-        self.next = Some((row + stride, stride));
+        *self.next = Some((row + stride, stride));
         let mut rng = Rng::with_seed(xxh3_64_with_seed(&row.to_le_bytes(), self.seed));
         let mut values = std::mem::take(&mut self.values);
         for (name, how) in &self.fields {

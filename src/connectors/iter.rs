@@ -1,13 +1,15 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::component::{Context, Next, Spout, SpoutEmitter};
+use crate::state::{State, States};
 use crate::tuple::Row;
 
 /// Emits the rows of an iterator, reliably, and ends with it. Declare its `outputs` on the builder.
 ///
 /// With several tasks, each makes the same iterator and emits its own share of the rows, so every
 /// row is emitted once. With event time the first task emits them all, to keep their order. A row's
-/// origin is its place in the iterator, from 1.
+/// origin is its place in the iterator, from 1. A checkpoint keeps that place, so the iterator must be
+/// the same in each run.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -18,7 +20,8 @@ use crate::tuple::Row;
 pub struct IterSpout<I> {
     /// `None` for a task with no share.
     rows: Option<std::iter::Fuse<I>>,
-    position: u64,
+    /// That of the last row that was emitted.
+    position: State<u64>,
     /// Rows to pass over before the next that is this task's, and between each two after it.
     skip: usize,
     others: usize,
@@ -27,7 +30,7 @@ pub struct IterSpout<I> {
 impl<I: Iterator<Item: Row>> IterSpout<I> {
     /// A spout for `rows`.
     pub fn new(rows: impl IntoIterator<IntoIter = I>) -> Self {
-        Self { rows: Some(rows.into_iter().fuse()), position: 0, skip: 0, others: 0 }
+        Self { rows: Some(rows.into_iter().fuse()), position: State::default(), skip: 0, others: 0 }
     }
 }
 
@@ -40,13 +43,25 @@ impl<I: Iterator<Item: Row> + Send + 'static> Spout for IterSpout<I> {
         Ok(())
     }
 
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.add("position", &mut self.position);
+    }
+
+    fn init_state(&mut self, _: u64) -> Result<()> {
+        if let Some((rows, last)) = self.rows.as_mut().zip(self.position.checked_sub(1)) {
+            ensure!(rows.nth(last as usize).is_some(), "it has fewer rows than at the checkpoint");
+            self.skip = self.others;
+        }
+        Ok(())
+    }
+
     #[inline]
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
         let Some(row) = self.rows.as_mut().and_then(|rows| rows.nth(self.skip)) else {
             return Ok(Next::Done);
         };
-        self.position += std::mem::replace(&mut self.skip, self.others) as u64 + 1;
-        out.reliable().origin(0, self.position).emit(row);
+        *self.position += std::mem::replace(&mut self.skip, self.others) as u64 + 1;
+        out.reliable().origin(0, *self.position).emit(row);
         Ok(Next::Ready)
     }
 }

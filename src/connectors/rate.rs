@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
+use crate::state::States;
 use crate::tuple::Timestamp;
 
 /// So much lost time is made up for, since sleeps overrun. A longer stall causes no burst.
@@ -74,6 +75,26 @@ impl<S: Spout> Spout for RateLimit<S> {
 
     fn fail(&mut self, id: u64) {
         self.spout.fail(id);
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        self.spout.state(states);
+    }
+
+    fn init_state(&mut self, epoch: u64) -> Result<()> {
+        self.spout.init_state(epoch)
+    }
+
+    fn barrier(&mut self, epoch: u64, out: &mut SpoutEmitter) -> Result<()> {
+        self.spout.barrier(epoch, out)
+    }
+
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        self.spout.commit(epoch)
+    }
+
+    fn rollback(&mut self) {
+        self.spout.rollback();
     }
 
     fn activate(&mut self) {

@@ -20,6 +20,8 @@ pub(crate) struct Inlink {
     inside_circuit: bool,
     feedback: bool,
     owes_room: bool,
+    /// Whether it has brought a barrier that the task has yet to pass. It is not read meanwhile.
+    is_barred: bool,
     /// The greatest time if the link carries no watermarks.
     watermark: Timestamp,
 }
@@ -36,8 +38,14 @@ impl Inlink {
             inside_circuit: false,
             feedback: false,
             owes_room: false,
+            is_barred: false,
             watermark: Timestamp::MAX,
         }
+    }
+
+    #[inline(always)]
+    fn is_ready(&self) -> bool {
+        self.receiver.has_batch() && !self.is_barred
     }
 
     pub(crate) fn timed(self, timed: bool) -> Self {
@@ -74,6 +82,9 @@ pub(crate) struct Inbox {
     feedback_links: usize,
     /// Links, feedback aside, that have not ended.
     open_links: usize,
+    /// Those of them that barriers come by, and how many have brought one.
+    open_entries: usize,
+    barred_links: usize,
     inputs: Vec<Arc<Schema>>,
     circuit: Option<Arc<Circuit>>,
     /// The link whose batch is in hand, and the one to try first for the next.
@@ -100,6 +111,8 @@ impl Inbox {
         let feedback_links = links.iter().filter(|link| link.feedback).count();
         Self {
             open_links: links.len() - feedback_links,
+            open_entries: links.iter().filter(|link| !link.inside_circuit).count(),
+            barred_links: 0,
             owe_room: Vec::with_capacity(links.len()),
             links,
             feedback_links,
@@ -142,7 +155,29 @@ impl Inbox {
     /// Whether [`poll`](Self::poll) would find a tuple or a signal.
     #[inline(always)]
     pub(crate) fn has_news(&self) -> bool {
-        !self.unread.is_empty() || self.links.iter().any(|link| link.receiver.has_batch())
+        !self.unread.is_empty() || self.links.iter().any(Inlink::is_ready)
+    }
+
+    /// Whether every input has brought the barrier of `epoch`, or has ended.
+    pub(crate) fn is_at_barrier(&self, epoch: u64) -> bool {
+        let is_called = |circuit: &Arc<Circuit>| circuit.is_called(epoch);
+        self.barred_links == self.open_entries
+            && self.circuit.as_ref().map_or(self.barred_links > 0, is_called)
+            && !self.has_news()
+    }
+
+    /// As [`Circuit::meet`]. Outside a loop there is nobody to wait for.
+    pub(crate) fn meet(&self, epoch: u64) -> bool {
+        self.circuit.as_ref().is_none_or(|circuit| circuit.meet(epoch))
+    }
+
+    pub(crate) fn leave_meeting(&self, epoch: u64) -> bool {
+        self.circuit.as_ref().is_none_or(|circuit| circuit.leave_meeting(epoch))
+    }
+
+    pub(crate) fn pass_barrier(&mut self) {
+        self.barred_links = 0;
+        self.links.iter_mut().for_each(|link| link.is_barred = false);
     }
 
     /// Whether an input ended because the topology was stopped, and not at its own end.
@@ -158,7 +193,7 @@ impl Inbox {
 
     fn take_next(&mut self) -> bool {
         while self.unread.is_empty() {
-            let ready = |index: &usize| self.links[*index].receiver.has_batch();
+            let ready = |index: &usize| self.links[*index].is_ready();
             let found = (0..self.feedback_links).find(ready);
             let found = found.or_else(|| (self.next..self.links.len()).find(ready));
             match found.or_else(|| (self.feedback_links..self.next).find(ready)) {
@@ -246,9 +281,13 @@ impl Inbox {
                     self.newest.max(Timestamp::from_nanos(link.batch.words()[at + 2] as i64));
                 self.signalled = true;
                 self.open_links -= 1;
-                if let Some(circuit) = self.circuit.as_ref().filter(|_| !link.inside_circuit) {
-                    circuit.leave();
+                if !link.inside_circuit {
+                    self.open_entries -= 1;
+                    self.circuit.iter().for_each(|circuit| circuit.end_entry());
                 }
+            } else if id == SegmentId::BARRIER {
+                (link.is_barred, self.barred_links) = (true, self.barred_links + 1);
+                self.circuit.iter().for_each(|circuit| circuit.call(link.batch.words()[at + 1]));
             } else if at + 1 < end {
                 if id.is_rows() && !matches!(link.layouts.get(id.0 as usize), Some(Some(_))) {
                     learn_layout(link, id, &self.inputs);

@@ -232,6 +232,16 @@ impl Lanes {
         }
     }
 
+    /// Ends an epoch on every lane, but for those to a host and those inside a loop.
+    pub(crate) fn pass_barrier(&mut self, epoch: u64) {
+        for index in 0..self.lanes.len() {
+            if self.lanes[index].weight != 0 && self.lanes[index].circuit.is_none() {
+                self.push(index, SegmentId::BARRIER, [epoch]);
+                self.ship(index);
+            }
+        }
+    }
+
     /// Appends a watermark to each lane that carries them, and says whether there was one. A lane
     /// that sheds must not push back, nor pass rows that wait to be conflated, so it may get the
     /// watermark at a later call.

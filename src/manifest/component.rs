@@ -46,6 +46,9 @@ pub(super) struct Common {
     /// It sleeps or waits for I/O, so give each executor a thread.
     #[serde(default)]
     blocking: bool,
+    /// It keeps nothing between tuples. With `--state`, a child process must say so.
+    #[serde(default)]
+    stateless: bool,
 }
 
 /// A component that has been read, as far as its faults allowed.
@@ -122,6 +125,7 @@ impl Shape {
             .with(common.on_cores, |to, cores| to.on_cores(cores.0))
             .when(common.own_core, Declarer::own_core)
             .when(common.blocking, Declarer::blocking)
+            .when(common.stateless, Declarer::stateless)
             .with(settings, |to, settings| settings.apply(to))
     }
 }

@@ -63,6 +63,8 @@ pub(super) struct Overall {
     /// A duplicate does no harm, so a run with replays is a success.
     #[serde(default)]
     accept_replays: bool,
+    /// With `--state`, the time between checkpoints. The default is 1 s.
+    epoch_every: Option<Time>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -145,6 +147,7 @@ impl Overall {
     pub(super) fn apply(self, topology: &mut Topology) {
         topology
             .with(self.cores, |topology, cores| topology.cores(cores.0))
+            .with(self.epoch_every, |topology, period| topology.epoch_every(period.0))
             .with(self.pinning, Topology::pinning)
             .when(self.accept_replays, Topology::accept_replays);
     }

@@ -122,6 +122,10 @@ impl Meters {
         }
     }
 
+    pub(crate) fn executed(&self) -> u64 {
+        self.inputs.iter().map(Count::get).sum()
+    }
+
     /// Each handle gets a count of its own, so that each count keeps its single writer.
     pub(crate) fn counter(&self, name: &str) -> Counter {
         let mut custom = self.custom.lock();

@@ -6,6 +6,8 @@ mod snapshot;
 
 pub use counter::Counter;
 pub use latency::Latency;
-pub use snapshot::{Counts, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics};
+pub use snapshot::{
+    Counts, EpochMetrics, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
+};
 
 pub(crate) use counter::{Count, Meters};

@@ -16,6 +16,20 @@ pub struct Metrics {
     pub tasks: Vec<TaskMetrics>,
     /// Every ring that carries tuples.
     pub rings: Vec<RingMetrics>,
+    /// `None` if the run has no epochs.
+    pub epochs: Option<EpochMetrics>,
+}
+
+/// How the checkpoints have gone.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct EpochMetrics {
+    /// The last epoch that is committed, in this run or an earlier one.
+    pub committed: u64,
+    /// How often this run has gone back to that.
+    pub rollbacks: u64,
+    /// The longest that a task has taken to encode its state.
+    pub longest_pause: Duration,
 }
 
 impl Metrics {

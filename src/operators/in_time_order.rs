@@ -1,7 +1,10 @@
 use anyhow::{Result, ensure};
 
+use super::keys::Keys;
 use super::reorder::{Arrival, Reorder, need_event_time};
-use crate::{Bolt, Declaration, Emitter, Ending, Schema, State, States, Timestamp, Tuple};
+use crate::{
+    Bolt, Context, Declaration, Emitter, Ending, Saved, Schema, State, States, Timestamp, Tuple,
+};
 
 /// A bolt that sends its tuples on in the order of event time: equal times by origin, and then by
 /// their values. So its output is the same in every run, whatever the parallelism before it.
@@ -18,6 +21,7 @@ use crate::{Bolt, Declaration, Emitter, Ending, Schema, State, States, Timestamp
 #[derive(Clone, Default)]
 pub struct InTimeOrder {
     key: Vec<String>,
+    keys: Keys,
     waiting: State<Reorder>,
 }
 
@@ -53,6 +57,11 @@ impl Bolt for InTimeOrder {
         Ok(())
     }
 
+    fn prepare(&mut self, context: &Context) -> Result<()> {
+        self.keys = Keys::new(context.inputs().map(|input| (input, &self.key[..])))?;
+        Ok(())
+    }
+
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
         self.waiting.push(tuple, 0, true, out)
     }
@@ -73,7 +82,12 @@ impl Bolt for InTimeOrder {
     }
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
-        states.add("waiting", &mut self.waiting);
+        states.holds_tuples().add("waiting", &mut self.waiting);
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        self.waiting.adopt(&saved.take("waiting")?, &self.keys, saved);
+        Ok(())
     }
 
     fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {

@@ -14,19 +14,19 @@ enum Reader {
 
 /// By input.
 #[derive(Clone, Default)]
-pub(super) struct Keys {
+pub(crate) struct Keys {
     readers: Vec<Reader>,
     /// The position of a key that is one whole field, and else past any row.
     only_fields: Vec<usize>,
     /// The type of each part, where an input declares it.
-    pub(super) kinds: Vec<Option<Kind>>,
+    pub(crate) kinds: Vec<Option<Kind>>,
     /// Parts that are declared as text in another input: this input, the part, and both names.
     meet_text: Vec<(usize, FieldPath, [String; 2])>,
 }
 
 impl Keys {
     /// Each input comes with the names of its key's parts, of which all have the same number.
-    pub(super) fn new<'a>(
+    pub(crate) fn new<'a>(
         inputs: impl IntoIterator<Item = (&'a Schema, &'a [String])>,
     ) -> Result<Self> {
         let (mut readers, mut declared) = (Vec::new(), Vec::new());
@@ -76,7 +76,7 @@ impl Keys {
     /// Fails for a number that is to be joined with text, as when the types of two files were
     /// inferred. It would match nothing, and nobody would know.
     #[inline(always)]
-    pub(super) fn check_can_match(&self, tuple: Tuple<'_>, input: usize) -> Result<()> {
+    pub(crate) fn check_can_match(&self, tuple: Tuple<'_>, input: usize) -> Result<()> {
         if self.meet_text.is_empty() {
             Ok(())
         } else {
@@ -97,25 +97,25 @@ impl Keys {
 
     /// Whether the key has no fields.
     #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.kinds.is_empty()
     }
 
     /// The key of a tuple from `input`, in the commonest case.
     #[inline(always)]
-    pub(super) fn short<'a>(&self, tuple: Tuple<'a>, input: usize) -> Option<Key<'a>> {
+    pub(crate) fn short<'a>(&self, tuple: Tuple<'a>, input: usize) -> Option<Key<'a>> {
         Key::short_at(tuple, *self.only_fields.get(input)?)
     }
 
     /// See [`Key::bits`].
     #[inline(never)]
-    pub(super) fn bits(&self, tuple: Tuple<'_>, input: usize) -> Option<[u64; 2]> {
+    pub(crate) fn bits(&self, tuple: Tuple<'_>, input: usize) -> Option<[u64; 2]> {
         self.with(tuple, input, |key| key.bits())
     }
 
     /// Calls `with` on the key of a tuple from `input`.
     #[inline(always)]
-    pub(super) fn with<T>(
+    pub(crate) fn with<T>(
         &self,
         tuple: Tuple<'_>,
         input: usize,
@@ -143,7 +143,7 @@ impl Keys {
 
 /// The parts of a stored key that has `count` of them.
 #[inline]
-pub(super) fn parts(key: ValueRef<'_>, count: usize) -> impl Iterator<Item = ValueRef<'_>> {
+pub(crate) fn parts(key: ValueRef<'_>, count: usize) -> impl Iterator<Item = ValueRef<'_>> {
     (0..count).map(move |index| match key {
         ValueRef::List(parts) if count > 1 => parts[index].as_ref(),
         _ => key,

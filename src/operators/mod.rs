@@ -12,6 +12,7 @@ mod window;
 
 pub use in_time_order::InTimeOrder;
 pub use join::{AsOfJoin, IntervalJoin, JoinBolt, JoinKind, JoinSource};
+pub(crate) use keys::{Keys, parts as key_parts};
 #[cfg(feature = "sql")]
 pub use sql::{
     Delimiter, Filter, Lookup, Matches, Route, Select, Split, Table, Unmatched, WindowSelect,

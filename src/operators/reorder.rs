@@ -11,8 +11,9 @@ use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::kept::{Kept, break_tie};
+use super::keys::Keys;
 use crate::tuple::{Origin, Schema, Timestamp, Tuple};
-use crate::{Anchor, DEAD_LETTERS, Emitter, LATE};
+use crate::{Anchor, DEAD_LETTERS, Emitter, LATE, Saved};
 
 const MOST_SPARE_RUNS: usize = 16;
 
@@ -170,6 +171,20 @@ impl Reorder {
         );
         self.earliest_unsorted = self.earliest_unsorted.min(time);
         Ok(())
+    }
+
+    /// Takes this task's tuples from a task of another run.
+    pub(super) fn adopt(&mut self, old: &Self, keys: &Keys, saved: &Saved<'_>) {
+        self.watermark = self.watermark.max(old.watermark);
+        for run in old.sorted.iter().chain([&old.unsorted]) {
+            for &entry in &run.entries[run.next..] {
+                let (tuple, input) = run.kept.get(entry.row as usize);
+                if keys.with(tuple, input, |key| saved.owns(key)) {
+                    self.unsorted.push(entry, tuple, input, None);
+                    self.earliest_unsorted = self.earliest_unsorted.min(entry.time);
+                }
+            }
+        }
     }
 
     /// Hands on, in order, each tuple that is older than `watermark`, and all at the greatest time.

@@ -1,22 +1,24 @@
 //! Turns a plan into executors whose components are open and ready for their first step.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use anyhow::{Context as _, Result};
+use ahash::AHashMap;
+use anyhow::Result;
+use parking_lot::Mutex;
 
+use super::builder::{Builder, InletSpouts, open_all};
+use super::epochs::{Berth, Checkpoints, Keeper};
 use super::executor::Executor;
-use super::host::{self, Outlet, Ports};
+use super::host::{self, Ports};
 use super::run::{Probe, Run};
-use super::task::{BoltTask, Instance, SpoutTask, Task, Timeout, guard};
-use super::timelines::Timelines;
+use super::task::Task;
 use super::wiring::{self, Ends};
 use crate::clock::Clock;
-use crate::component::{
-    AnySpout, Context, Directory, Emitter, Entry, SpoutEmitter, Tracking, Trees,
-};
-use crate::link::{Bell, Door, Pulse};
-use crate::topology::{Body, Made, Plan, Planned, Settings};
-use crate::tuple::Carried;
+use crate::component::{Board, Context, Directory, Entry};
+use crate::link::{Bell, Door, Pulse, WaitStrategy};
+use crate::topology::{Body, Placement, Plan, Planned};
+use crate::tuple::TaskId;
 
 /// Who will step the executors.
 pub(super) struct Driver<'a> {
@@ -28,93 +30,92 @@ pub(super) struct Driver<'a> {
 
 pub(super) struct Assembly {
     pub(super) run: Arc<Run>,
-    /// In the order of the flow, each with its component.
-    pub(super) executors: Vec<(usize, Executor)>,
+    /// In the order of the flow.
+    pub(super) executors: Vec<(Executor, Placement)>,
     pub(super) ports: Ports,
 }
 
-pub(super) fn assemble(plan: &mut Plan, driver: &Driver<'_>) -> Result<Assembly> {
-    let directory = Arc::new(Directory::new(
-        plan.name.clone(),
-        entries(plan),
-        driver.clock.clone(),
-        plan.made_from.clone(),
-    ));
+pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
+    let checkpoints = plan.has_epochs().then(|| Checkpoints::open(&plan)).transpose()?;
+    let recovery = checkpoints.as_ref().map(|stored| stored.recover(&plan)).transpose()?;
+    let recovery = recovery.unwrap_or_default();
+    let board = checkpoints.as_ref().map(|checkpoints| {
+        let board = Board::new(plan.epochs.folder.is_some());
+        board.requested.store(checkpoints.epoch(), Ordering::Release);
+        board.committed.store(checkpoints.epoch(), Ordering::Release);
+        Arc::new(board)
+    });
+    let (name, made_from, clock) =
+        (plan.name.clone(), plan.made_from.clone(), driver.clock.clone());
+    let directory = Arc::new(Directory::new(name, entries(&plan), clock, made_from, board.clone()));
     let contexts = (0..plan.components.len())
-        .map(|component| contexts(plan, component, &directory, driver))
+        .map(|component| contexts(&plan, component, &directory, driver))
         .collect();
-    let mut ends = wiring::connect(plan, contexts);
-    let mut bodies = std::mem::take(&mut plan.bodies);
-    let mut ports = Ports::default();
-    let mut inlet_spouts = Vec::new();
-    for ((planned, body), ends) in plan.components.iter().zip(&bodies).zip(&mut ends) {
-        inlet_spouts.push(matches!(body, Body::Inlet).then(|| {
+    let mut ends = wiring::connect(&plan, contexts);
+    let (mut ports, mut inlet_spouts) = (Ports::default(), InletSpouts::new());
+    for ((planned, body), ends) in plan.components.iter().zip(&plan.bodies).zip(&mut ends) {
+        if matches!(body, Body::Inlet) {
             let (inlet, spout) = host::inlet(planned, &mut ends[0], driver.seats.is_some());
             ports.inlets.push(inlet);
-            spout
-        }));
+            inlet_spouts.insert(planned.tasks[0], spout);
+        }
     }
 
     let executor_count = plan.components.iter().map(|planned| planned.executors).sum();
-    let run = Arc::new(Run::new(
-        directory,
-        probes(plan, &ends),
-        executor_count,
-        Arc::default(),
-        plan.accepts_replays,
-    ));
-    let builder = Builder {
-        plan,
-        run: &run,
-        timelines: Timelines::new(plan),
-        threaded: driver.seats.is_some(),
-    };
-    let mut tasks = Vec::new();
-    for component in plan.in_flow_order() {
-        for (index, ends) in std::mem::take(&mut ends[component]).into_iter().enumerate() {
-            let task = guard(|| {
-                builder.task(
-                    component,
-                    &mut bodies[component],
-                    inlet_spouts[component].take(),
-                    ends,
-                    &mut ports,
-                )
-            })??;
-            tasks.extend(
-                task.map(|task| ((component, plan.components[component].executor_of(index)), task)),
-            );
-        }
-    }
+    let probes = probes(&plan, &ends);
+    let run =
+        Arc::new(Run::new(directory, probes, executor_count, Arc::default(), plan.accepts_replays));
+    let (seats, is_sealed) = (seats(&plan), recovery.is_sealed(&plan));
+    let mut builder = Builder::new(plan, Arc::clone(&run), driver.seats.is_some());
+    let mut tasks = builder.build(ends, inlet_spouts, &recovery)?;
+    drop(recovery);
+    ports.outlets = std::mem::take(&mut builder.outlets);
     open_all(&mut tasks)?;
-
-    let mut executors = Vec::new();
-    let mut tasks = tasks.into_iter().peekable();
-    while let Some(&(place @ (component, _), _)) = tasks.peek() {
-        let group = std::iter::from_fn(|| tasks.next_if(|task| task.0 == place))
-            .map(|(_, task)| task)
+    if let Some((board, checkpoints)) = board.zip(checkpoints) {
+        board.pulses.get_or_init(|| {
+            run.probes.iter().map(|probe| Arc::clone(&probe.context.pulse)).collect()
+        });
+        let handovers =
+            Vec::from_iter(tasks.iter().map(|task| (task.context().task(), Arc::default())));
+        tasks = (tasks.into_iter().zip(&handovers))
+            .map(|(task, (_, handover))| {
+                Box::new(Berth::new(task, Arc::clone(&board), Arc::clone(handover))) as _
+            })
             .collect();
-        let Planned { settings, placement, .. } = &plan.components[component];
-        executors.push((
-            component,
-            Executor::new(group, Arc::clone(&run), settings.waits.clone(), placement.blocking),
-        ));
+        tasks.push(Box::new(Keeper::new(checkpoints, builder, handovers, is_sealed)));
     }
+
+    let mut tasks: AHashMap<_, Box<dyn Task>> =
+        tasks.into_iter().map(|task| (task.context().task(), task)).collect();
+    let executor = |Seat { task_ids, waits, placement }| {
+        let group = task_ids.iter().filter_map(|id| tasks.remove(id)).collect();
+        (Executor::new(group, Arc::clone(&run), waits, placement.blocking), placement)
+    };
+    let executors = seats.into_iter().map(executor).collect();
     Ok(Assembly { run, executors, ports })
 }
 
-/// Opens every task, or else closes those that were opened.
-fn open_all<T>(tasks: &mut [(T, Box<dyn Task>)]) -> Result<()> {
-    for index in 0..tasks.len() {
-        let task = &mut tasks[index].1;
-        if let Err(error) =
-            task.open().with_context(|| format!("{} could not start", task.context()))
-        {
-            tasks[..index].iter_mut().for_each(|(_, opened)| opened.halt());
-            return Err(error);
-        }
-    }
-    Ok(())
+/// What an executor is made of.
+struct Seat {
+    task_ids: Vec<TaskId>,
+    waits: [Arc<dyn WaitStrategy>; 3],
+    placement: Placement,
+}
+
+fn seats(plan: &Plan) -> Vec<Seat> {
+    let of_component = |component: usize| {
+        let planned = &plan.components[component];
+        (0..planned.executors).map(move |executor| {
+            let indexes =
+                (0..planned.tasks.len()).filter(|&index| planned.executor_of(index) == executor);
+            Seat {
+                task_ids: indexes.map(|index| planned.tasks[index]).collect(),
+                waits: planned.settings.waits.clone(),
+                placement: planned.placement.clone(),
+            }
+        })
+    };
+    plan.in_flow_order().into_iter().flat_map(of_component).collect()
 }
 
 fn entries(plan: &Plan) -> Vec<Entry> {
@@ -141,6 +142,7 @@ fn entries(plan: &Plan) -> Vec<Entry> {
             .is_source
             .then(|| components[..index].iter().filter(|other| other.is_source).count()),
         shared: Default::default(),
+        claimant: Default::default(),
     };
     components.iter().enumerate().map(entry).collect()
 }
@@ -170,102 +172,11 @@ fn probes(plan: &Plan, ends: &[Vec<Ends>]) -> Vec<Probe> {
     let of_component = plan.components.iter().zip(ends).flat_map(|(planned, tasks)| {
         tasks.iter().map(|task| Probe {
             context: task.context.clone(),
-            inputs: task.gauges.clone(),
+            inputs: Arc::new(Mutex::new(task.gauges.clone())),
             is_outlet: planned.is_outlet,
         })
     });
     let mut probes: Vec<_> = of_component.collect();
     probes.sort_by_key(|probe| probe.context.task());
     probes
-}
-
-struct Builder<'a> {
-    plan: &'a Plan,
-    run: &'a Arc<Run>,
-    timelines: Timelines,
-    threaded: bool,
-}
-
-fn instance<C: ?Sized>(made: &mut Made<C>) -> Instance<C> {
-    Instance::new(made.first.take(), Some(Arc::clone(&made.factory)))
-}
-
-impl Builder<'_> {
-    /// An outlet becomes a port, and no task.
-    fn task(
-        &self,
-        component: usize,
-        body: &mut Body,
-        inlet: Option<Box<dyn AnySpout>>,
-        mut ends: Ends,
-        ports: &mut Ports,
-    ) -> Result<Option<Box<dyn Task>>> {
-        let settings = &self.plan.components[component].settings;
-        Ok(Some(match body {
-            Body::Spout(made) => self.spout_task(component, instance(made), ends)?,
-            Body::Inlet => self.spout_task(component, Instance::new(inlet, None), ends)?,
-            Body::Bolt(made) => {
-                let (inbox, ledger) = (ends.take_inbox(), ends.ledger());
-                let patience = settings.message_timeout.unwrap_or(Settings::MESSAGE_TIMEOUT);
-                let mut out = Emitter::new(
-                    ends.into_outbox(self.plan, component, self.relief())?,
-                    ledger,
-                    settings.tick,
-                    patience,
-                );
-                if self.plan.is_ordered_after(component) {
-                    out.outbox.carry(Carried::DESCENT);
-                }
-                Box::new(BoltTask::new(
-                    instance(made),
-                    inbox,
-                    out,
-                    &self.plan.components[component],
-                ))
-            }
-            Body::Outlet => {
-                ports.outlets.push(Outlet::new(ends.take_inbox(), ends.context, self.threaded));
-                return Ok(None);
-            }
-        }))
-    }
-
-    fn spout_task(
-        &self,
-        component: usize,
-        spout: Instance<dyn AnySpout>,
-        mut ends: Ends,
-    ) -> Result<Box<dyn Task>> {
-        let Planned { settings, reaches, .. } = &self.plan.components[component];
-        let tracking = Tracking {
-            enabled: settings.tracking,
-            max_pending: settings.max_pending,
-            replays: settings.replays,
-        };
-        let (reports, trees, now) =
-            (ends.take_inbox(), Trees::new(ends.context.clone(), tracking), ends.context.now());
-        let timeline = self.timelines.of_task(self.plan, component, &ends.context);
-        let out = SpoutEmitter::new(
-            ends.into_outbox(self.plan, component, self.relief())?,
-            trees,
-            reports,
-            timeline,
-        );
-        let bolts = self
-            .plan
-            .components
-            .iter()
-            .zip(reaches)
-            .filter(|(bolt, reached)| **reached && !bolt.is_outlet);
-        let downstream = bolts
-            .flat_map(|(bolt, _)| &bolt.tasks)
-            .map(|task| self.run.probes[task.0 as usize - 1].clone());
-        let timeout =
-            settings.message_timeout.map(|timeout| Timeout::new(timeout, downstream, now));
-        Ok(Box::new(SpoutTask::new(spout, out, Arc::clone(self.run), timeout, settings.latencies)))
-    }
-
-    fn relief(&self) -> Option<Arc<Bell>> {
-        self.threaded.then(|| Arc::clone(&self.run.bell))
-    }
 }

@@ -6,9 +6,11 @@ use parking_lot::Mutex;
 use super::host::{Gate, Ports, take_port};
 use super::run::Run;
 use super::{Inlet, Outlet, Report, RunError};
+use crate::component::Context;
 use crate::metrics::Metrics;
 
-/// Controls and observes a topology from any thread. No method waits.
+/// Controls and observes a topology from any thread. No method waits, except for the result of a
+/// [`call`](Self::call).
 ///
 /// [`Running`](super::Running) and [`Stepper`](super::Stepper) dereference to it, and
 /// `running.handle()` is a clone for another thread.
@@ -90,13 +92,13 @@ impl Handle {
         self.gates.iter().for_each(|gate| gate.shut());
     }
 
+    /// For what every task of the run shares.
+    pub(crate) fn any_context(&self) -> &Context {
+        &self.run.probes[0].context
+    }
+
     pub(crate) fn executed(&self) -> u64 {
-        self.run
-            .probes
-            .iter()
-            .flat_map(|probe| &probe.context.meters.inputs)
-            .map(|executed| executed.get())
-            .sum()
+        self.run.probes.iter().map(|probe| probe.context.meters.executed()).sum()
     }
 
     pub(crate) fn fail(&self, error: anyhow::Error) {

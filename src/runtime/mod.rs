@@ -1,6 +1,8 @@
 //! Runs a topology: builds its tasks and rings, and steps them on pinned threads or on the host's.
 
 mod assemble;
+mod builder;
+mod epochs;
 mod executor;
 mod handle;
 mod host;

@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::atomic::Ordering;
 
 use super::run::{Probe, Run};
+use crate::component::Board;
 use crate::metrics::Metrics;
 use crate::topology::Invalid;
 
@@ -15,6 +17,8 @@ pub struct Report {
     pub metrics: Metrics,
     /// Whether the run was drained before its input ended.
     pub drained: bool,
+    /// Whether it has a state folder, from which the next run goes on.
+    pub is_saved: bool,
     /// Whether it was killed, or halted by a failure.
     pub killed: bool,
     /// Tuples that were emitted and never executed.
@@ -23,6 +27,8 @@ pub struct Report {
     pub unread: Vec<String>,
     abandoned_at: BTreeSet<String>,
     accepts_replays: bool,
+    /// The rollbacks, if anything had gone out before them.
+    pub(crate) repeats: u64,
 }
 
 impl Report {
@@ -33,7 +39,11 @@ impl Report {
             id if probe.is_outlet => format!("the outlet `{id}`, which was dropped or never taken"),
             id => format!("`{id}`"),
         };
+        let board = run.directory.board.as_deref();
+        let may_repeat = |board: &&Board| board.may_repeat.load(Ordering::Relaxed);
         let report = Self {
+            is_saved: board.is_some_and(|board| board.is_durable),
+            repeats: board.filter(may_repeat).map_or(0, Board::rollbacks),
             topology: run.directory.name.clone(),
             metrics: run.metrics(),
             drained: run.was_cut_short(),
@@ -62,6 +72,10 @@ impl Report {
                     "failure(s) of a root{}",
                     if total.replayed > 0 { ", so there may be duplicates" } else { "" }
                 ),
+            ),
+            (
+                if self.accepts_replays { 0 } else { self.repeats },
+                "rollback(s), so an outlet or a pipe may have had duplicates".to_owned(),
             ),
             (total.restarts, "task restart(s), with loss of state".to_owned()),
             (
@@ -94,6 +108,7 @@ impl fmt::Display for Report {
             (total.set_aside - total.late.min(total.set_aside), "set aside"),
             (total.late, "late"),
             (total.strays, "ahead of the clock by more than `max_ahead`"),
+            (self.metrics.epochs.map_or(0, |epochs| epochs.rollbacks), "rollback(s)"),
             (total.dropped, "dropped"),
             (total.conflated, "conflated"),
         ];
@@ -101,7 +116,9 @@ impl fmt::Display for Report {
             .iter()
             .filter(|(count, _)| *count > 0)
             .try_for_each(|(count, what)| write!(f, ", {count} {what}"))?;
-        if self.drained {
+        if self.drained && self.is_saved {
+            f.write_str("; it was drained, and its next run goes on from there")?;
+        } else if self.drained {
             f.write_str(
                 "; it was drained before its input ended, so its last results are partial",
             )?;

@@ -10,25 +10,29 @@ use parking_lot::Mutex;
 use super::task::guard;
 use crate::component::{Context, Directory};
 use crate::link::{Bell, Gauge};
-use crate::metrics::{Counts, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics};
+use crate::metrics::{
+    Counts, EpochMetrics, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
+};
 use crate::tuple::{TaskId, Timestamp};
+
+pub(super) type Gauges = Vec<(TaskId, Arc<Gauge>)>;
 
 /// One task, seen from outside.
 #[derive(Clone)]
 pub(super) struct Probe {
     pub(super) context: Context,
-    /// The rings that lead into it, each with the task that writes.
-    pub(super) inputs: Vec<(TaskId, Arc<Gauge>)>,
+    /// The rings that lead into it, each with the task that writes. A rollback replaces them.
+    pub(super) inputs: Arc<Mutex<Gauges>>,
     pub(super) is_outlet: bool,
 }
 
 impl Probe {
     fn is_open_outlet(&self) -> bool {
-        self.is_outlet && !self.inputs.iter().any(|(_, gauge)| gauge.is_abandoned())
+        self.is_outlet && !self.inputs.lock().iter().any(|(_, gauge)| gauge.is_abandoned())
     }
 
     pub(super) fn queued(&self) -> u64 {
-        self.inputs.iter().map(|(_, gauge)| gauge.queued()).sum()
+        self.inputs.lock().iter().map(|(_, gauge)| gauge.queued()).sum()
     }
 }
 
@@ -165,18 +169,19 @@ impl Run {
     /// An outlet that holds the topology back until its host reads it, and how much that has read.
     pub(super) fn full_outlet(&self) -> Option<(&str, u64)> {
         let is_full = |probe: &&Probe| {
-            probe.is_open_outlet() && probe.inputs.iter().any(|(_, gauge)| gauge.fill() >= 1.0)
+            probe.is_open_outlet()
+                && probe.inputs.lock().iter().any(|(_, gauge)| gauge.fill() >= 1.0)
         };
         let context = &self.probes.iter().find(is_full)?.context;
-        Some((context.component(), context.meters.inputs.iter().map(|read| read.get()).sum()))
+        Some((context.component(), context.meters.executed()))
     }
 
     pub(super) fn metrics(&self) -> Metrics {
         let now = self.ended.get().copied().unwrap_or_else(|| self.directory.clock.now());
         let rings = self.probes.iter().flat_map(|probe| {
             let to = probe.context.task();
-            probe.inputs.iter().map(move |(from, gauge)| RingMetrics {
-                from: *from,
+            probe.inputs.lock().clone().into_iter().map(move |(from, gauge)| RingMetrics {
+                from,
                 to,
                 fill: gauge.fill(),
                 queued: gauge.queued(),
@@ -186,6 +191,11 @@ impl Run {
             elapsed: now.since(self.started),
             tasks: self.probes.iter().map(|probe| self.task_metrics(probe, now)).collect(),
             rings: rings.collect(),
+            epochs: self.directory.board.as_ref().map(|board| EpochMetrics {
+                committed: board.committed.load(Ordering::Acquire),
+                rollbacks: board.rollbacks(),
+                longest_pause: Duration::from_nanos(board.longest_pause_ns.load(Ordering::Relaxed)),
+            }),
         }
     }
 

@@ -55,8 +55,8 @@ impl Stepper {
     pub(crate) fn new(topology: Topology, clock: Clock) -> Result<Self, RunError> {
         let driver = Driver { clock, bells: Arc::new([Bell::default()]), seats: None };
         let Assembly { run, executors, ports } =
-            assemble(&mut Plan::new(topology)?, &driver).map_err(RunError::Start)?;
-        let executors = executors.into_iter().map(|(_, executor)| executor).collect();
+            assemble(Plan::new(topology)?, &driver).map_err(RunError::Start)?;
+        let executors = executors.into_iter().map(|(executor, _)| executor).collect();
         Ok(Self {
             handle: Handle::new(run, ports),
             executors,

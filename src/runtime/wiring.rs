@@ -127,7 +127,7 @@ impl Wiring<'_> {
                     Inlink::new(receiver, weight, Arc::clone(&source.book)).timed(timed);
                 match (&inside, &circuit) {
                     (Some(_), _) => inlink = inlink.inside_circuit(feedback.is_some()),
-                    (None, Some(entered)) => entered.enter(),
+                    (None, Some(entered)) => entered.add_entry(),
                     (None, None) => {}
                 }
                 let target = &mut self.ends[to][receiving];

@@ -6,11 +6,12 @@ use parking_lot::Mutex;
 
 use super::declarer::Spec;
 use super::settings::Change;
-use super::{Configure, Declarer, Invalid, Settings, validate};
+use super::{Configure, Declarer, Epochs, Invalid, Settings, validate};
 use crate::component::{
     AnyBolt, AnySpout, Bolt, BoltFn, Declaration, Emitter, Next, Spout, SpoutEmitter, SpoutFn,
 };
 use crate::grouping::Grouping;
+use crate::state::States;
 use crate::tuple::Tuple;
 
 /// A graph of spouts and bolts, and its settings.
@@ -44,6 +45,7 @@ pub struct Topology {
     pub(super) machine: Machine,
     pub(super) accepts_replays: bool,
     pub(super) made_from: Vec<PathBuf>,
+    pub(super) epochs: Epochs,
 }
 
 /// The topology's wishes about cores.
@@ -66,9 +68,14 @@ impl<C: ?Sized> Made<C> {
     fn new(
         mut make: impl FnMut() -> Box<C> + Send + 'static,
         declare: fn(&C, &mut Declaration),
+        list: for<'a> fn(&'a mut C, &mut States<'a>),
     ) -> (Self, Declaration) {
-        let (first, mut declaration) = (make(), Declaration::default());
+        let (mut first, mut declaration) = (make(), Declaration::default());
+        declaration.is_stateless = size_of_val(&*first) == 0;
         declare(&first, &mut declaration);
+        let mut states = States::default();
+        list(&mut first, &mut states);
+        (declaration.has_state, declaration.state_key) = (!states.is_empty(), states.key.take());
         (Self { first: Some(first), factory: Arc::new(Mutex::new(make)) }, declaration)
     }
 }
@@ -78,6 +85,8 @@ pub(crate) enum Body {
     Bolt(Made<dyn AnyBolt>),
     Inlet,
     Outlet,
+    /// The engine's own, in a run with epochs.
+    Keeper,
 }
 
 impl Body {
@@ -96,6 +105,7 @@ impl Topology {
             machine: Machine { cores: None, pinning: true },
             accepts_replays: false,
             made_from: Vec::new(),
+            epochs: Epochs::default(),
         }
     }
 
@@ -105,8 +115,11 @@ impl Topology {
         id: &str,
         mut make: impl FnMut() -> S + Send + 'static,
     ) -> Declarer<'_, dyn Spout> {
-        let (made, declaration) =
-            Made::<dyn AnySpout>::new(move || Box::new(make()), |spout, to| spout.declare(to));
+        let (made, declaration) = Made::<dyn AnySpout>::new(
+            move || Box::new(make()),
+            |spout, to| spout.declare(to),
+            |spout, states| spout.state(states),
+        );
         self.add(id, Body::Spout(made), declaration)
     }
 
@@ -124,8 +137,11 @@ impl Topology {
         id: &str,
         mut make: impl FnMut() -> B + Send + 'static,
     ) -> Declarer<'_, dyn Bolt> {
-        let (made, declaration) =
-            Made::<dyn AnyBolt>::new(move || Box::new(make()), |bolt, to| bolt.declare(to));
+        let (made, declaration) = Made::<dyn AnyBolt>::new(
+            move || Box::new(make()),
+            |bolt, to| bolt.declare(to),
+            |bolt, states| bolt.state(states),
+        );
         self.add(id, Body::Bolt(made), declaration)
     }
 

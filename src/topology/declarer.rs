@@ -15,6 +15,18 @@ pub struct StreamId {
     pub(super) stream: String,
 }
 
+impl StreamId {
+    /// The id of the component.
+    pub fn component(&self) -> &str {
+        &self.component
+    }
+
+    /// The name of the stream.
+    pub fn stream(&self) -> &str {
+        &self.stream
+    }
+}
+
 impl From<&str> for StreamId {
     fn from(component: &str) -> Self {
         (component, DEFAULT_STREAM).into()
@@ -87,6 +99,12 @@ impl Spec {
             changes: Vec::new(),
             stray_option: None,
         }
+    }
+
+    /// Whether a new instance would lack something that the old one knew.
+    pub(super) fn forgets_state(&self) -> bool {
+        matches!(self.body, Body::Spout(_) | Body::Bolt(_))
+            && !(self.declaration.has_state || self.declaration.is_stateless)
     }
 
     pub(super) fn task_count(&self) -> usize {
@@ -166,6 +184,12 @@ impl<'t, Role: ?Sized> Declarer<'t, Role> {
     /// Gives each executor a core on which no other executor of the topology runs.
     pub fn own_core(self) -> Self {
         self.spec.placement.exclusive = true;
+        self
+    }
+
+    /// See [`Declaration::stateless`].
+    pub fn stateless(self) -> Self {
+        self.spec.declaration.stateless();
         self
     }
 

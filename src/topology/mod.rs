@@ -2,6 +2,7 @@
 
 mod builder;
 mod declarer;
+mod epochs;
 mod fault;
 mod graph;
 #[cfg(feature = "cli")]
@@ -18,6 +19,7 @@ pub use settings::Configure;
 
 pub(crate) use builder::{Body, Factory, Machine, Made};
 pub(crate) use declarer::Placement;
+pub(crate) use epochs::Epochs;
 #[cfg(feature = "cli")]
 pub(crate) use outline::{Arrow, Vertex};
 pub(crate) use plan::{Edge, Plan, Planned};

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use super::declarer::Spec;
 use super::graph::Graph;
 use super::validate::Resolved;
-use super::{Body, Invalid, Machine, Placement, Settings, Topology, validate};
+use super::{Body, Epochs, Invalid, Machine, Placement, Settings, Topology, validate};
 use crate::component::Declaration;
 use crate::grouping::{Grouping, WhenFull};
+use crate::link::Wait;
+use crate::state::Share;
 use crate::tuple::{FieldPath, Schema, TaskId};
 
 pub(crate) struct Plan {
@@ -19,12 +21,14 @@ pub(crate) struct Plan {
     pub(crate) machine: Machine,
     pub(crate) accepts_replays: bool,
     pub(crate) made_from: Vec<PathBuf>,
+    pub(crate) epochs: Epochs,
 }
 
 pub(crate) struct Planned {
     pub(crate) id: String,
     pub(crate) is_source: bool,
     pub(crate) is_outlet: bool,
+    pub(crate) forgets_state: bool,
     pub(crate) tasks: Vec<TaskId>,
     /// Zero for an outlet, which its host steps.
     pub(crate) executors: usize,
@@ -59,8 +63,11 @@ impl Plan {
             .enumerate()
             .flat_map(|(to, one)| one.inputs.iter().map(move |edge| (edge.source, to)));
         let graph = Graph::new(resolved.len(), edges);
+        let has_epochs = topology.has_epochs();
+        // A rollback replays whole epochs, so no tuple needs tracking.
+        let untracked = |own: Settings| Settings { tracking: own.tracking && !has_epochs, ..own };
         let settings: Vec<_> =
-            topology.components.iter().map(|spec| topology.settings_of(spec)).collect();
+            topology.components.iter().map(|spec| untracked(topology.settings_of(spec))).collect();
         let specs = topology.components;
         let first_tasks: Vec<usize> = (specs.iter())
             .map(|spec| {
@@ -76,6 +83,7 @@ impl Plan {
             let planned = Planned {
                 is_source: spec.body.is_source(),
                 is_outlet,
+                forgets_state: spec.forgets_state(),
                 tasks: (first_tasks[index]..)
                     .take(spec.task_count())
                     .map(|id| TaskId(id as u32))
@@ -93,14 +101,67 @@ impl Plan {
         };
         let (components, bodies) =
             specs.into_iter().zip(resolved).enumerate().map(plan_one).unzip();
-        Ok(Self {
+        let mut plan = Self {
             name: topology.name,
             components,
             bodies,
             machine: topology.machine,
             accepts_replays: topology.accepts_replays,
             made_from: topology.made_from,
-        })
+            epochs: topology.epochs,
+        };
+        if has_epochs {
+            plan.add_keeper(Settings::from_changes(topology.changes.iter()));
+        }
+        Ok(plan)
+    }
+
+    /// It has the last task id, so that it changes no other.
+    fn add_keeper(&mut self, settings: Settings) {
+        self.components.iter_mut().for_each(|planned| planned.reaches.push(false));
+        let tasks: usize = self.components.iter().map(|planned| planned.tasks.len()).sum();
+        self.bodies.push(Body::Keeper);
+        self.components.push(Planned {
+            id: "__checkpoints".to_owned(),
+            is_source: false,
+            is_outlet: false,
+            forgets_state: false,
+            tasks: vec![TaskId(tasks as u32 + 1)],
+            executors: 1,
+            placement: Placement { blocking: true, ..Placement::default() },
+            settings: Settings {
+                waits: std::array::from_fn(|_| Arc::new(Wait::Block) as _),
+                ..settings
+            },
+            declaration: Declaration::default(),
+            outputs: Vec::new(),
+            inputs: Vec::new(),
+            reaches: vec![false; self.bodies.len()],
+        });
+    }
+
+    pub(crate) fn has_epochs(&self) -> bool {
+        matches!(self.bodies.last(), Some(Body::Keeper))
+    }
+
+    /// The components that have a part in each checkpoint.
+    pub(crate) fn saving(&self) -> impl Iterator<Item = &Planned> {
+        let all = self.components.iter().zip(&self.bodies);
+        all.filter(|(_, body)| !matches!(body, Body::Outlet | Body::Keeper))
+            .map(|(planned, _)| planned)
+    }
+
+    /// The keys that come to one task of `component`.
+    pub(crate) fn share(&self, component: usize, task: usize) -> Share {
+        let Planned { inputs, declaration, tasks, .. } = &self.components[component];
+        let keyed = inputs.iter().find_map(|edge| {
+            let key = declaration.key_of(&self.components[edge.source].outputs[edge.stream].0)?;
+            let hashed = edge.grouping.key().filter(|_| tasks.len() > 1).unwrap_or_default();
+            let place = |name| key.iter().position(|field| field == name);
+            Some((key.to_vec(), hashed.iter().filter_map(place).collect()))
+        });
+        let (key, places) = keyed.unzip();
+        Share { task, tasks: tasks.len(), key, places: places.unwrap_or_default() }
     }
 
     /// The components, each after those upstream of it, so that one round carries a tuple through.

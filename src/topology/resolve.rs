@@ -172,6 +172,11 @@ impl Checker<'_> {
                 feedback: subscription.feedback.then(Arc::default),
             });
         }
+        if let Some(key) = declaration.state_key.as_ref().filter(|_| !found.is_empty())
+            && found.iter().all(|found| declaration.key_of(&self.schema(found)).is_none())
+        {
+            self.fault(Some(spec), format!("its state is keyed by {key:?}, which no input has"));
+        }
         if orders.iter().any(|order| *order != orders[0]) {
             let message = "its inputs are grouped in different ways, so equal keys would not meet; subscribe with `from`";
             self.fault(Some(spec), message);

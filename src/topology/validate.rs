@@ -1,6 +1,7 @@
 //! Finds every fault of a topology.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::declarer::Spec;
 use super::graph::Graph;
@@ -90,6 +91,9 @@ impl<'t> Checker<'t> {
         if self.topology.machine.cores.as_ref().is_some_and(Vec::is_empty) {
             self.fault(None, "`cores` names no core");
         }
+        if self.topology.epochs.period() < Duration::from_millis(1) {
+            self.fault(None, "`epoch_every` must be at least 1 ms");
+        }
         self.topology_settings().problems().for_each(|problem| self.fault(None, problem));
     }
 
@@ -112,6 +116,10 @@ impl<'t> Checker<'t> {
             (
                 !spec.body.is_source() && spec.subscriptions().is_empty(),
                 "it subscribes to no stream",
+            ),
+            (
+                self.topology.epochs.folder.is_some() && spec.forgets_state(),
+                "with a state folder, it must keep its state in handles or say that it is `stateless`",
             ),
             (placement.cores.as_ref().is_some_and(Vec::is_empty), "`on_cores` names no core"),
             (

@@ -19,10 +19,12 @@ impl SegmentId {
     pub(crate) const WATERMARK: Self = Self(u32::MAX - 2);
     /// Reports on tuple trees, two words each.
     pub(crate) const REPORTS: Self = Self(u32::MAX - 3);
+    /// The epoch in its one word has ended. Nothing follows it in its batch.
+    pub(crate) const BARRIER: Self = Self(u32::MAX - 4);
 
     #[inline]
     pub(crate) fn is_rows(self) -> bool {
-        self.0 < Self::REPORTS.0
+        self.0 < Self::BARRIER.0
     }
 }
 

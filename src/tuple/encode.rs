@@ -1,5 +1,6 @@
 //! How values and kept tuples are encoded as state. The form is for `postcard`, not for people.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,13 +15,13 @@ use super::{
 
 /// New variants go last, since each is stored by its number.
 #[derive(Serialize, Deserialize)]
-enum Encoded {
+enum Encoded<'a> {
     Null,
     Bool(bool),
     Int(i64),
     Float(f64),
     Decimal([u8; 16]),
-    Text(String),
+    Text(#[serde(borrow)] Cow<'a, str>),
     Bytes(Vec<u8>),
     Timestamp(Timestamp),
     List(Vec<Value>),
@@ -35,7 +36,7 @@ impl Serialize for ValueRef<'_> {
             Self::Int(value) => Encoded::Int(value),
             Self::Float(value) => Encoded::Float(value),
             Self::Decimal(value) => Encoded::Decimal(Decimal::serialize(&value)),
-            Self::Text(text) => Encoded::Text(text.to_owned()),
+            Self::Text(text) => Encoded::Text(text.into()),
             Self::Bytes(bytes) => Encoded::Bytes(bytes.to_vec()),
             Self::Timestamp(time) => Encoded::Timestamp(time),
             Self::List(list) => Encoded::List(list.to_vec()),
@@ -64,7 +65,7 @@ impl<'de> Deserialize<'de> for Value {
             Encoded::Int(value) => value.into(),
             Encoded::Float(value) => value.into(),
             Encoded::Decimal(bytes) => Decimal::deserialize(bytes).into(),
-            Encoded::Text(text) => text.into(),
+            Encoded::Text(text) => Self::Text((*text).into()),
             Encoded::Bytes(bytes) => bytes.into(),
             Encoded::Timestamp(time) => time.into(),
             Encoded::List(items) => items.into(),

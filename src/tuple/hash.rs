@@ -97,6 +97,16 @@ impl KeyHasher {
     }
 }
 
+/// What a [`KeyHasher`] gives for a row whose key has these values.
+pub(crate) fn hash_values<'a>(key: impl Iterator<Item = ValueRef<'a>>) -> Option<u64> {
+    let mut hashes = key.enumerate().map(|(place, value)| hash_value(value, seed(place)));
+    Some(
+        hashes
+            .try_fold(0_u64, |sum, hash| Some(sum.wrapping_add(hash?)))?
+            .wrapping_mul(GOLDEN_RATIO),
+    )
+}
+
 #[inline(always)]
 fn hash_only(cell: Cell) -> u64 {
     hash_inline(cell, const { seed(0) }).wrapping_mul(GOLDEN_RATIO)

@@ -47,7 +47,7 @@ pub use view::Tuple;
 
 pub(crate) use batch::{Batch, SegmentId, Shelf};
 pub(crate) use cell::{Cell, Heap};
-pub(crate) use hash::{KeyHasher, mix, spread};
+pub(crate) use hash::{KeyHasher, hash_values, mix, spread};
 pub(crate) use layout::{Layout, LayoutBook, Shape};
 pub(crate) use lineage::{Carried, Lineage, RootId, Roots, Stamp};
 pub(crate) use prefetch::prefetch_for_read;

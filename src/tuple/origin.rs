@@ -36,10 +36,10 @@ impl Origin {
         base | position & ((1 << Self::POSITION_BITS) - 1)
     }
 
-    /// The word for the next position of the same partition.
+    /// The word for `position` in the partition of `word`.
     #[inline]
-    pub(crate) fn next_word(word: u64) -> u64 {
-        Self::word(word >> Self::POSITION_BITS << Self::POSITION_BITS, word.wrapping_add(1))
+    pub(crate) fn moved(position: u64, word: u64) -> u64 {
+        Self::word(word >> Self::POSITION_BITS << Self::POSITION_BITS, position)
     }
 
     #[inline]

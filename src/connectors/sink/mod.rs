@@ -1,19 +1,24 @@
 //! Writes tuples to standard output or a file.
 
+mod commits;
 mod target;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Error, Result, ensure};
+use anyhow::{Error, Result, ensure};
 
+use self::commits::Piece;
 use self::target::Target;
 use crate::component::{Anchor, Bolt, Context, Declaration, Emitter, Ending};
 use crate::format::{Encoder, Output};
+use crate::state::{Saved, State, States};
 use crate::tuple::{Schema, Tuple};
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// With this much waiting for its commit, an epoch ends early.
+const EPOCH_BYTES: usize = 8 << 20;
 /// How long a line may wait for others. A table's wait longer, so that their columns line up.
 const LINGER: Duration = Duration::from_millis(1);
 const TABLE_LINGER: Duration = Duration::from_millis(100);
@@ -21,7 +26,8 @@ const TABLE_LINGER: Duration = Duration::from_millis(100);
 /// A bolt that writes each tuple as a line, to standard output or to a file.
 ///
 /// A tuple is acked once its line is written. The lines of parallel tasks never mix. A write that
-/// fails is tried again, and then fails the run with the [`std::io::Error`] in its chain.
+/// fails is tried again, and then fails the run with the [`std::io::Error`] in its chain. With
+/// epochs, a file gets each epoch's lines when that is committed, and so gets each line once.
 ///
 /// ```
 /// use eyewall::prelude::*;
@@ -39,6 +45,9 @@ pub struct Sink {
     target: Option<Arc<Target>>,
     lines: Vec<u8>,
     anchors: Vec<Anchor>,
+    /// Whether lines wait for the commit of their epoch.
+    commits: bool,
+    last_pieces: State<Vec<Piece>>,
     /// An error from `execute` would only set its tuple aside, so `wake` returns it.
     failure: Option<Error>,
 }
@@ -97,14 +106,22 @@ impl Sink {
     }
 
     fn new(options: Options, encoder: Encoder) -> Self {
-        let (lines, anchors) = Default::default();
-        Self { options, encoder, target: None, lines, anchors, failure: None }
+        let (lines, anchors, commits, last_pieces) = Default::default();
+        Self { options, encoder, target: None, lines, anchors, commits, last_pieces, failure: None }
+    }
+
+    fn target(&self) -> &Target {
+        self.target.as_ref().expect("`prepare` comes first")
     }
 
     fn flush(&mut self, out: &mut Emitter) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)?;
-        self.target.as_ref().context("the sink is not prepared")?.write(&mut self.lines, out)?;
-        self.lines.clear();
+        let mut lines = if self.commits { Vec::new() } else { std::mem::take(&mut self.lines) };
+        self.target().write(&mut lines, out)?;
+        if !self.commits {
+            lines.clear();
+            self.lines = lines;
+        }
         self.anchors.drain(..).for_each(|anchor| anchor.ack(out));
         Ok(())
     }
@@ -119,7 +136,7 @@ impl Clone for Sink {
 
 impl Bolt for Sink {
     fn declare(&self, bolt: &mut Declaration) {
-        bolt.seldom_blocking();
+        bolt.seldom_blocking().commits_in_order().stateless();
     }
 
     fn fit(&self, inputs: &[&Schema], _: &mut Declaration) -> Result<()> {
@@ -140,6 +157,10 @@ impl Bolt for Sink {
         let is_csv = self.encoder.output == Output::Csv;
         self.target =
             Some(context.shared(|| Target::open(&self.options, page(), is_csv, context))?);
+        self.commits = self.target().commits();
+        if !self.commits {
+            context.repeats_on_rollback();
+        }
         // The first wake replaces the file, which must wait until every component has started.
         if self.options.path.is_some() {
             context.waker().wake();
@@ -149,6 +170,13 @@ impl Bolt for Sink {
 
     #[inline]
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        if self.commits {
+            self.encoder.encode(tuple, &mut self.lines);
+            if self.lines.len() >= EPOCH_BYTES {
+                out.context().hurry_epoch();
+            }
+            return Ok(());
+        }
         if self.lines.is_empty() {
             let linger = if self.encoder.output == Output::Table { TABLE_LINGER } else { LINGER };
             out.wake_at(out.context().now() + linger);
@@ -167,7 +195,38 @@ impl Bolt for Sink {
 
     fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {
         self.flush(out)?;
-        self.target.as_ref().map_or(Ok(()), |target| target.finish(out))
+        if self.commits { Ok(()) } else { self.target().finish(out) }
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        if self.options.path.is_some() {
+            states.add("lines", &mut self.last_pieces);
+        }
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        if self.options.path.is_some() {
+            let pieces: Vec<Piece> = saved.take("lines")?;
+            self.last_pieces.extend(pieces.into_iter().filter(|_| saved.owns(0.into())));
+        }
+        Ok(())
+    }
+
+    fn init_state(&mut self, _: u64) -> Result<()> {
+        self.target().restore(&self.last_pieces)
+    }
+
+    fn barrier(&mut self, epoch: u64, out: &mut Emitter) -> Result<()> {
+        self.flush(out)?;
+        if self.commits {
+            let lines = std::mem::take(&mut self.lines);
+            *self.last_pieces = vec![self.target().place(epoch, lines)?];
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        self.target().commit(epoch)
     }
 
     fn cleanup(&mut self) {

@@ -12,6 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::Options;
+use super::commits::{Commits, Piece};
 use crate::component::{Context, Emitter};
 use crate::connectors::claims::{Use, claim};
 use crate::format::Page;
@@ -38,7 +39,10 @@ pub(super) struct Target {
 struct State {
     page: Page,
     must_truncate: bool,
-    /// The tasks that have not finished, and those that have not cleaned up.
+    /// For a regular file, in a run with epochs.
+    commits: Option<Commits>,
+    /// The tasks that have not been restored, not finished, and not cleaned up.
+    tasks_unrestored: usize,
     tasks_left: usize,
     tasks_open: usize,
 }
@@ -53,6 +57,7 @@ impl Target {
     ) -> Result<Self> {
         let path = options.path.as_deref();
         let name = path.map_or("standard output".to_owned(), |path| path.display().to_string());
+        let mut commits = None;
         let mut open = || {
             let file = match path {
                 Some(path) => File::options().create(true).append(true).open(path)?,
@@ -61,19 +66,28 @@ impl Target {
             let metadata = file.metadata()?;
             ensure!(claim(context, &metadata, Use::Write), "it is also an input of this topology");
             if let Some(path) = path.filter(|_| metadata.is_file()) {
-                let lock = if options.appends { file.try_lock_shared() } else { file.try_lock() };
+                let is_shared = options.appends && !context.has_epochs();
+                let lock = if is_shared { file.try_lock_shared() } else { file.try_lock() };
                 let is_taken = matches!(lock, Err(TryLockError::WouldBlock));
                 ensure!(!is_taken, "another sink is writing to it");
                 if options.appends && metadata.len() > 0 {
                     resume(path, metadata.len(), &mut page.header, is_csv)?;
                 }
+                commits = context.has_epochs().then(|| Commits::new(path)).transpose()?;
             }
             Ok((file, metadata.is_file()))
         };
         let (file, is_regular) = open().with_context(|| format!("cannot write to {name}"))?;
         let must_truncate = path.is_some() && is_regular && !options.appends;
         let tasks = context.task_count();
-        let state = State { page, must_truncate, tasks_left: tasks, tasks_open: tasks };
+        let state = State {
+            page,
+            must_truncate,
+            commits,
+            tasks_unrestored: tasks,
+            tasks_left: tasks,
+            tasks_open: tasks,
+        };
         Ok(Self { name, file, is_stdout: path.is_none(), is_regular, state: Mutex::new(state) })
     }
 
@@ -91,6 +105,36 @@ impl Target {
             self.send(&mut state, lines, out)
         };
         write().with_context(|| format!("cannot write to {}", self.name))
+    }
+
+    pub(super) fn commits(&self) -> bool {
+        self.state.lock().commits.is_some()
+    }
+
+    /// Takes one task's pieces from a checkpoint. With the last task's, it checks the file.
+    pub(super) fn restore(&self, pieces: &[Piece]) -> Result<()> {
+        let State { commits, tasks_unrestored, page, must_truncate, .. } = &mut *self.state.lock();
+        let Some(commits) = commits else { return Ok(()) };
+        commits.restore(pieces);
+        *tasks_unrestored -= 1;
+        let cannot = || format!("cannot go on with {}", self.name);
+        if *tasks_unrestored == 0 && commits.resume().with_context(cannot)? {
+            page.header.clear();
+            *must_truncate = false;
+        }
+        Ok(())
+    }
+
+    pub(super) fn place(&self, epoch: u64, mut lines: Vec<u8>) -> Result<Piece> {
+        let State { commits, page, .. } = &mut *self.state.lock();
+        page.lay_out(&mut lines);
+        commits.as_mut().expect("it commits").place(epoch, lines)
+    }
+
+    pub(super) fn commit(&self, epoch: u64) -> Result<()> {
+        let commits = &mut self.state.lock().commits;
+        let written = commits.as_mut().map_or(Ok(()), |commits| commits.commit(epoch, &self.file));
+        written.with_context(|| format!("cannot write to {}", self.name))
     }
 
     /// The last task writes the header if no row has.

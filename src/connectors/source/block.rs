@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Error, Result, anyhow};
 
+use super::bookmark::Extent;
 use crate::format::Parsers;
 
 /// How much of a line that is too long its dead letter holds.
@@ -19,6 +20,9 @@ pub(super) struct Block {
     joins: Vec<Range<usize>>,
     /// `None` for plain lines.
     pub(super) parsers: Option<Parsers>,
+    /// What had been read when it was filled. `None` once its memory has been taken.
+    pub(super) read: Option<Extent>,
+    pub(super) is_last: bool,
 }
 
 /// Checking a block at once is far quicker than checking each line.
@@ -79,6 +83,7 @@ impl Block {
 
     /// Takes the memory of a block that is spent.
     pub(super) fn take_buffer(&mut self) -> Vec<u8> {
+        self.read = None;
         match std::mem::take(&mut self.lines) {
             Lines::Text(text) => text.into_bytes(),
             Lines::Unchecked(bytes) => bytes,
@@ -88,6 +93,15 @@ impl Block {
     /// Gives that memory back, with no records in it.
     pub(super) fn keep_buffer(&mut self, buffer: Vec<u8>) {
         (self.offset, self.lines) = (buffer.len(), Lines::Unchecked(buffer));
+    }
+
+    pub(super) fn next_number(&self) -> u64 {
+        self.number
+    }
+
+    /// Passes over the records that begin before `line`.
+    pub(super) fn skip_to(&mut self, line: u64) {
+        while self.number < line && self.next_record(usize::MAX).is_some() {}
     }
 
     pub(super) fn is_spent(&self) -> bool {

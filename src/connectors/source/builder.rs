@@ -172,6 +172,7 @@ impl Source {
             },
             seen: self.follows.then(Arc::default),
             may_stay_open: files <= MOST_OPEN,
+            keeps_bookmarks: false,
         })
     }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow};
 
 use super::block::{Block, Flawed};
+use super::bookmark::Bookmark;
 use super::decoder::Decoding;
 use super::input::{Input, Place};
 use super::line_reader::{Cut, Limits, LineReader};
@@ -27,6 +28,7 @@ pub(super) struct Reading {
     /// `Some` if files are followed.
     pub(super) seen: Option<Seen>,
     pub(super) may_stay_open: bool,
+    pub(super) keeps_bookmarks: bool,
 }
 
 pub(super) enum Step {
@@ -65,6 +67,15 @@ pub(super) struct Feed {
     pub(super) is_pipe: bool,
     is_stopped: bool,
     has_ended: bool,
+    pub(super) bookmark: Bookmark,
+    /// What an earlier run has dealt with, until the end of this file.
+    passed: Bookmark,
+}
+
+impl Reading {
+    fn line_reader(&self) -> LineReader {
+        LineReader::new(self.limits, self.decoding, self.keeps_bookmarks)
+    }
 }
 
 impl Stage {
@@ -76,7 +87,7 @@ impl Stage {
 impl Feed {
     pub(super) fn new(place: Place, reading: Reading) -> Self {
         Self {
-            reader: LineReader::new(reading.limits, reading.decoding),
+            reader: reading.line_reader(),
             place,
             reading,
             input: None,
@@ -85,6 +96,8 @@ impl Feed {
             is_pipe: false,
             is_stopped: false,
             has_ended: false,
+            bookmark: Bookmark::default(),
+            passed: Bookmark::default(),
         }
     }
 
@@ -95,6 +108,32 @@ impl Feed {
             self.is_pipe = matches!(self.input, Some(Input::Pipe(_)));
         }
         Ok(())
+    }
+
+    /// Goes on from `bookmark`. The file is read from its start all the same, which gives the same
+    /// columns, encoding and line numbers as before.
+    pub(super) fn resume(&mut self, bookmark: Bookmark) -> Result<()> {
+        let Place::Path(path) = &self.place else { return Ok(()) };
+        if let Some(Input::Followed(tail)) = &mut self.input {
+            bookmark.read.find_rotated(path)?.map_or(Ok(()), |file| tail.begin_with(file))?;
+        } else {
+            bookmark.read.check(path)?;
+            if bookmark.next_line == Bookmark::END {
+                (self.input, self.has_ended) = (None, true);
+            }
+        }
+        (self.bookmark, self.passed) = (bookmark, bookmark);
+        Ok(())
+    }
+
+    /// Moves the bookmark to where a block of this feed has got.
+    pub(super) fn note(&mut self, block: &Block) {
+        let Some(read) = block.read else { return };
+        let is_over = read.is_whole && block.is_spent() && block.is_last;
+        let next_line = if is_over { Bookmark::END } else { block.next_number() };
+        if next_line >= self.passed.next_line.max(1) {
+            self.bookmark = Bookmark { read, next_line, ..self.bookmark };
+        }
     }
 
     /// Reads no more. What has been read still comes.
@@ -131,7 +170,11 @@ impl Feed {
                 *block = waiting;
                 Ok(Step::Filled)
             }
-            Some(Err(flawed)) => Ok(Step::Flawed(flawed)),
+            Some(Err(flawed)) if flawed.line <= self.passed.flawed_line => Ok(Step::Busy),
+            Some(Err(flawed)) => {
+                self.bookmark.flawed_line = flawed.line;
+                Ok(Step::Flawed(flawed))
+            }
             None if self.has_ended => Ok(Step::End),
             None => self.read(block).with_context(|| format!("cannot read {}", self.place.name())),
         }
@@ -160,10 +203,17 @@ impl Feed {
             Cut::End => {
                 let step = self.take(Vec::new(), 0, true, block)?;
                 if is_followed && !self.is_stopped {
-                    self.reader = LineReader::new(self.reading.limits, self.reading.decoding);
+                    self.reader = self.reading.line_reader();
+                    self.passed = Bookmark::default();
+                    self.bookmark.flawed_line = 0;
                     self.stage = Stage::first();
                 } else {
                     (self.input, self.has_ended) = (None, true);
+                    // A file with no records fills no block.
+                    if !matches!(step, Step::Filled) {
+                        (self.bookmark.read, self.bookmark.next_line) =
+                            (self.reader.extent(), Bookmark::END);
+                    }
                 }
                 return Ok(step);
             }
@@ -207,6 +257,8 @@ impl Feed {
                 let first = joiner.as_mut().map_or(first, join);
                 block.fill(lines, first, joins);
                 block.parsers.clone_from(parsers);
+                (block.read, block.is_last) = (Some(self.reader.extent()), is_last);
+                block.skip_to(self.passed.next_line);
                 Ok(Step::Filled)
             }
         }

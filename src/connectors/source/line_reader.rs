@@ -1,7 +1,9 @@
 //! Cuts an input into blocks of whole lines.
 
 use anyhow::Result;
+use xxhash_rust::xxh3::Xxh3;
 
+use super::bookmark::Extent;
 use super::decoder::{Decoder, Decoding};
 use super::input::{Got, Input};
 
@@ -46,10 +48,12 @@ pub(super) struct LineReader {
     skipping: bool,
     next_line: u64,
     ended: bool,
+    /// If it keeps count: the bytes so far, and their hash.
+    read: Option<(Extent, Box<Xxh3>)>,
 }
 
 impl LineReader {
-    pub(super) fn new(limits: Limits, decoding: Decoding) -> Self {
+    pub(super) fn new(limits: Limits, decoding: Decoding, keeps_count: bool) -> Self {
         let partial = Vec::new();
         Self {
             limits,
@@ -59,7 +63,14 @@ impl LineReader {
             skipping: false,
             next_line: 1,
             ended: false,
+            read: keeps_count.then(Default::default),
         }
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        let with_hash =
+            |(extent, hasher): &(Extent, Box<Xxh3>)| Extent { hash: hasher.digest(), ..*extent };
+        self.read.as_ref().map(with_hash).unwrap_or_default()
     }
 
     /// Reads no more.
@@ -91,6 +102,10 @@ impl LineReader {
             }
         };
         buffer.truncate(carried + read);
+        if let Some((extent, hasher)) = &mut self.read {
+            hasher.update(&buffer[carried..]);
+            (extent.bytes, extent.is_whole) = (extent.bytes + read as u64, self.ended);
+        }
         buffer[..carried].copy_from_slice(&self.partial[..carried]);
         self.partial.truncate(self.partial.len() - carried);
         match &mut self.decoder {

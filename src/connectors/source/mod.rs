@@ -2,6 +2,7 @@
 //! the `spout` as a `block` of whole records.
 
 mod block;
+mod bookmark;
 mod builder;
 mod decoder;
 mod feed;

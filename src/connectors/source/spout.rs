@@ -2,17 +2,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use ahash::AHashSet;
+use anyhow::{Error, Result, bail};
 use parking_lot::Mutex;
 
 use super::Source;
 use super::block::{Block, Flawed};
 use super::builder::Built;
 use super::feed::Step;
-use super::files::{Files, Partition};
+use super::files::{Bookmarks, Files, Partition};
 use super::rota::Rota;
 use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
 use crate::format::{LeftOut, Parser, Parsers, parse, recycle};
+use crate::state::{State, States};
 use crate::tuple::{FieldSpec, Kind, Timestamp, ValueRef};
 
 /// How often a followed pattern is matched again.
@@ -45,8 +47,11 @@ pub struct FileSpout {
     values: Vec<ValueRef<'static>>,
     rota: Rota,
     has_begun: bool,
-    /// Kept while new files may come to match.
-    growing: Option<Arc<Mutex<Files>>>,
+    /// With the index of this task, once it is open.
+    files: Option<(Arc<Mutex<Files>>, usize)>,
+    may_grow: bool,
+    /// With whether every file has been read to its end.
+    bookmarks: State<(Bookmarks, bool)>,
     next_search: Timestamp,
 }
 
@@ -92,9 +97,15 @@ impl FileSpout {
             values: Vec::new(),
             rota: Rota::default(),
             has_begun: false,
-            growing: None,
+            files: None,
+            may_grow: false,
+            bookmarks: State::default(),
             next_search: Timestamp::MIN,
         }
+    }
+
+    fn files(&self) -> &(Arc<Mutex<Files>>, usize) {
+        self.files.as_ref().expect("`open` comes first")
     }
 
     /// Emits the next record of the block, and says whether there was one.
@@ -133,13 +144,17 @@ impl FileSpout {
     #[inline(never)]
     fn read_block(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
         if !std::mem::replace(&mut self.has_begun, true) {
+            // A checkpoint may have opened a file that is now another task's.
+            let own = AHashSet::from_iter(self.rota.iter().map(|partition| partition.number));
+            let others = (0..self.files().0.lock().len()).filter(|number| !own.contains(number));
+            others.for_each(|number| out.close_partition(number));
             for partition in self.rota.iter() {
                 out.open_partition(partition.number);
                 out.set_backlog(partition.number, true);
             }
         }
         let follows = self.built.source.follows;
-        if let Some(partition) = self.current.take() {
+        if let Some(partition) = self.take_current(out) {
             self.rota.put_back(partition, follows, out);
         }
         self.search(out)?;
@@ -159,11 +174,21 @@ impl FileSpout {
                 step => return Ok(self.follow_step(step, partition, out)),
             }
         }
+        self.bookmarks.1 = self.rota.is_empty();
         Ok(match (self.rota.is_empty(), follows) {
             (true, _) => Next::Done,
             (false, true) => Next::Sleep(self.rota.pause()),
             (false, false) => Next::Idle,
         })
+    }
+
+    fn take_current(&mut self, out: &SpoutEmitter) -> Option<Partition> {
+        let partition = self.current.take()?;
+        if out.context().has_epochs() {
+            partition.feed.lock().note(&self.block);
+            self.block.read = None;
+        }
+        Some(partition)
     }
 
     fn follow_step(&mut self, step: Step, partition: Partition, out: &mut SpoutEmitter) -> Next {
@@ -187,7 +212,9 @@ impl FileSpout {
     }
 
     fn search(&mut self, out: &mut SpoutEmitter) -> Result<()> {
-        let Some(files) = self.growing.as_ref().filter(|_| !self.rota.is_empty()) else {
+        let Some((files, _)) =
+            self.files.as_ref().filter(|_| self.may_grow && !self.rota.is_empty())
+        else {
             return Ok(());
         };
         let now = out.context().now();
@@ -247,7 +274,35 @@ impl Spout for FileSpout {
     fn open(&mut self, context: &Context) -> Result<()> {
         let files = context.shared(|| Files::open(&self.built, context).map(Mutex::new))?;
         files.lock().of_task(context.task_index()).for_each(|each| self.rota.add(each.clone()));
-        self.growing = self.built.source.may_grow().then_some(files);
+        (self.files, self.may_grow) =
+            (Some((files, context.task_index())), self.built.source.may_grow());
+        Ok(())
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.add("bookmarks", &mut self.bookmarks);
+    }
+
+    fn init_state(&mut self, _: u64) -> Result<()> {
+        let ((bookmarks, has_ended), (files, _)) = (&*self.bookmarks, self.files());
+        let mut names = self.rota.iter().map(|partition| partition.feed.lock().place.name());
+        files.lock().resume(bookmarks)?;
+        let has_more = *has_ended && self.rota.iter().count() > bookmarks.len();
+        match names.find(|name| has_more && !bookmarks.contains_key(name)) {
+            Some(name) => bail!("it had read all its files, and now has {name} too"),
+            None => Ok(()),
+        }
+    }
+
+    fn barrier(&mut self, _: u64, _: &mut SpoutEmitter) -> Result<()> {
+        self.current.iter().for_each(|partition| partition.feed.lock().note(&self.block));
+        let (files, task) = self.files();
+        let bookmark = |partition: &Partition| {
+            let feed = partition.feed.lock();
+            (feed.place.name(), feed.bookmark)
+        };
+        let bookmarks = files.lock().of_task(*task).map(bookmark).collect();
+        self.bookmarks.0 = bookmarks;
         Ok(())
     }
 
@@ -263,8 +318,9 @@ impl Spout for FileSpout {
         if self.current.as_ref().is_some_and(is_owed) && self.emit_next(out) {
             return Ok(Next::Ready);
         }
+        let current = self.take_current(out);
         self.block = Block::default();
-        let Some(partition) = self.current.take().or_else(|| self.rota.any()) else {
+        let Some(partition) = current.or_else(|| self.rota.any()) else {
             return Ok(Next::Done);
         };
         let mut feed = partition.feed.lock();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ahash::AHashSet;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
 use super::input::{Got, open};
@@ -42,6 +42,17 @@ impl Tail {
         seen.lock().insert(identity);
         let (witness, successors) = Default::default();
         Self { path, file, offset: 0, witness, successors, superseded_at: None, seen }
+    }
+
+    /// Begins with the file that had the name before the present one.
+    pub(super) fn begin_with(&mut self, rotated: File) -> Result<()> {
+        let is_new = self.seen.lock().insert(Identity::of(&rotated.metadata()?));
+        ensure!(
+            is_new,
+            "it was rotated since the checkpoint, to a name that this source reads too"
+        );
+        self.successors.push_front(std::mem::replace(&mut self.file, rotated));
+        Ok(())
     }
 
     pub(super) fn read(&mut self, buffer: &mut [u8]) -> Result<Got> {

@@ -96,7 +96,11 @@ impl Live {
         self.serve(out)
     }
 
-    pub(super) fn is_over(&self) -> bool {
+    pub(super) fn is_ending(&self) -> bool {
+        !matches!(self.stage, Stage::Running | Stage::Over)
+    }
+
+    fn is_over(&self) -> bool {
         self.stage == Stage::Over
     }
 

@@ -60,7 +60,7 @@ impl Bolt for ShellBolt {
     }
 
     fn is_busy(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| !live.is_over())
+        self.live.as_ref().is_some_and(Live::is_ending)
     }
 
     fn cleanup(&mut self) {

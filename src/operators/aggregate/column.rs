@@ -5,7 +5,7 @@ use dyn_clone::DynClone;
 
 use super::{Aggregate, Place};
 use crate::operators::window::Slot;
-use crate::{Kind, Schema, State, States, Tuple, Value};
+use crate::{Kind, Saved, Schema, State, States, Tuple, Value};
 
 pub(in crate::operators) trait Column: DynClone + Send {
     fn fit(&self, input: &Schema) -> Result<Option<Kind>>;
@@ -30,6 +30,8 @@ pub(in crate::operators) trait Column: DynClone + Send {
     /// Merges in the state at the start of `bytes`, and returns the rest.
     fn merge_encoded<'b>(&mut self, slot: Slot, bytes: &'b [u8]) -> Result<&'b [u8]>;
     fn state<'a>(&'a mut self, name: &str, states: &mut States<'a>);
+    /// Adds what each old slot had to the new one that it is paired with.
+    fn adopt(&mut self, name: &str, saved: &mut Saved<'_>, moves: &[(Slot, Slot)]) -> Result<()>;
 }
 
 dyn_clone::clone_trait_object!(Column);
@@ -134,5 +136,13 @@ impl<A: Aggregate> Column for Typed<A> {
 
     fn state<'a>(&'a mut self, name: &str, states: &mut States<'a>) {
         states.add(name, &mut self.states);
+    }
+
+    fn adopt(&mut self, name: &str, saved: &mut Saved<'_>, moves: &[(Slot, Slot)]) -> Result<()> {
+        let old: Vec<A::State> = saved.take(name)?;
+        for &(from, into) in moves {
+            self.aggregate.merge(&mut self.states[into as usize], &old[from as usize]);
+        }
+        Ok(())
     }
 }

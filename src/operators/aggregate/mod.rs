@@ -25,6 +25,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use operand::{Operand, computed};
+pub(crate) use picks::compare;
 pub use picks::{first, last, max, min, top};
 pub use sums::{count, count_of, mean, sum, weighted_mean};
 pub use tallies::{approximate_percentile, count_distinct, distinct, most_frequent, percentile};

@@ -38,7 +38,7 @@ pub fn top(n: usize, value: impl Into<Operand>, score: impl Into<Operand>) -> im
 
 /// A total order in which numbers go by size. Only values that cannot be told apart are equal, so
 /// which of two is kept never depends on their order of arrival.
-fn compare(first: ValueRef<'_>, second: ValueRef<'_>) -> Ordering {
+pub(crate) fn compare(first: ValueRef<'_>, second: ValueRef<'_>) -> Ordering {
     match (first, second) {
         (ValueRef::Int(first), ValueRef::Int(second)) => first.cmp(&second),
         (ValueRef::Float(first), ValueRef::Float(second)) if first < second => Ordering::Less,

@@ -9,7 +9,7 @@ use super::selection::Selection;
 use super::sources::{Inputs, Sides};
 use crate::operators::reorder::{Arrival, Reorder};
 use crate::{
-    Bolt, Context, Declaration, Emitter, Ending, KeyMap, OwnedTuple, Schema, State, States,
+    Bolt, Context, Declaration, Emitter, Ending, KeyMap, OwnedTuple, Saved, Schema, State, States,
     Timestamp, Tuple,
 };
 
@@ -185,7 +185,19 @@ impl Bolt for AsOfJoin {
     }
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.holds_tuples().depends_on(self.sides.terms());
         states.add("waiting", &mut self.waiting).add("latest", &mut self.looker.latest);
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        self.waiting.adopt(&saved.take("waiting")?, &self.looker.inputs.keys, saved);
+        let old: Latest = saved.take("latest")?;
+        for (old, own) in old.sides.iter().zip(&mut self.looker.latest.sides) {
+            for (key, latest) in old.iter().filter(|(key, _)| saved.owns((*key).into())) {
+                own.insert(key.into(), latest.clone());
+            }
+        }
+        Ok(())
     }
 
     fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {

@@ -5,9 +5,12 @@ use super::matching::{MOST_SIDES, Matcher, Step};
 use super::selection::Scope;
 use super::sources::Sides;
 use super::{JoinKind, JoinSource};
+use crate::operators::kept::Kept;
 use crate::operators::keys::Keys;
-use crate::operators::window::{Window, Windower, follow_time};
-use crate::{Bolt, Context, DEFAULT_STREAM, Declaration, Emitter, Schema, State, States, Tuple};
+use crate::operators::window::{Slab, Window, Windower, follow_time};
+use crate::{
+    Bolt, Context, DEFAULT_STREAM, Declaration, Emitter, Saved, Schema, State, States, Tuple,
+};
 
 /// Joins the tuples of each window on a key, as Storm's bolt of that name does.
 ///
@@ -172,7 +175,7 @@ impl Bolt for JoinBolt {
             true => self.tuples.inputs.keys.clone(),
             false => Keys::new(inputs.iter().map(|&input| (input, &[][..])))?,
         };
-        self.windower.prepare(&inputs, keys);
+        self.windower.prepare(context, keys);
         Ok(())
     }
 
@@ -185,6 +188,26 @@ impl Bolt for JoinBolt {
     follow_time!(tuples);
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
-        self.windower.state(states.add("tuples", &mut self.tuples.panes));
+        self.windower.state(states.holds_tuples().add("tuples", &mut self.tuples.panes));
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        // The panes of a fixed window hold every key.
+        let sifts = self.windower.window.is_fixed();
+        let moves = self.windower.adopt(saved, &mut self.tuples, sifts)?;
+        let Joiner { panes, inputs, .. } = &mut self.tuples;
+        let old: Slab<Vec<Kept>> = saved.take("tuples")?;
+        for (from, into) in moves {
+            for (old, own) in old[from].iter().zip(&mut panes[into]) {
+                let is_own = |&(tuple, input): &_| {
+                    !sifts || inputs.keys.with(tuple, input, |key| saved.owns(key))
+                };
+                old.tuples
+                    .iter()
+                    .filter(is_own)
+                    .for_each(|(tuple, input)| own.push(tuple, input, None));
+            }
+        }
+        Ok(())
     }
 }

@@ -9,8 +9,8 @@ use super::sources::{Inputs, Sides};
 use super::{JoinKind, JoinSource};
 use crate::operators::reorder::{Arrival, Reorder};
 use crate::{
-    Anchor, Bolt, Context, Declaration, Emitter, Ending, KeyMap, OwnedTuple, Schema, State, States,
-    Timestamp, Tuple,
+    Anchor, Bolt, Context, Declaration, Emitter, Ending, KeyMap, OwnedTuple, Saved, Schema, State,
+    States, Timestamp, Tuple,
 };
 
 /// Joins each left tuple with the right tuples of the same key that are near it in event time.
@@ -195,7 +195,29 @@ impl Bolt for IntervalJoin {
     }
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        let [after, before] = self.pairer.reach.map(|reach| reach.as_secs_f64());
+        states.holds_tuples().depends_on(self.sides.terms());
+        states.depends_on(format_args!("{before} s before to {after} s after"));
         states.add("waiting", &mut self.waiting).add("recent", &mut self.pairer.recent);
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        let keys = &self.pairer.inputs.keys;
+        self.waiting.adopt(&saved.take("waiting")?, keys, saved);
+        let old: [Recent; 2] = saved.take("recent")?;
+        for (old, own) in old.into_iter().zip(&mut *self.pairer.recent) {
+            let is_own =
+                |held: &Held| keys.with(held.tuple.as_tuple(), held.input, |key| saved.owns(key));
+            own.tuples.extend(old.tuples.into_iter().filter(is_own));
+            own.tuples.make_contiguous().sort_by_key(|held| held.until);
+            own.newest.clear();
+            for (number, held) in (0..).zip(&mut own.tuples) {
+                held.previous = keys.with(held.tuple.as_tuple(), held.input, |key| {
+                    (!key.has_null()).then(|| own.newest.insert(key, number)).flatten()
+                });
+            }
+        }
+        Ok(())
     }
 
     fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {

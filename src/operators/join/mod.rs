@@ -30,11 +30,11 @@ pub enum JoinKind {
 }
 
 impl JoinKind {
-    fn keeps_left(self) -> bool {
+    pub(crate) fn keeps_left(self) -> bool {
         matches!(self, Self::Left | Self::Full)
     }
 
-    fn keeps_right(self) -> bool {
+    pub(crate) fn keeps_right(self) -> bool {
         matches!(self, Self::Right | Self::Full)
     }
 }

@@ -82,6 +82,11 @@ impl Sides {
         self.0.iter().map(|side| side.source.name())
     }
 
+    /// For a checkpoint, whose state is by side.
+    pub(super) fn terms(&self) -> String {
+        format!("a join of {}", Vec::from_iter(self.names()).join(" and "))
+    }
+
     /// The side called `name`, in any letter case if none has that very name.
     pub(super) fn find(&self, name: &str) -> Result<usize> {
         let exact = self.names().position(|known| known == name);

@@ -19,6 +19,10 @@ impl Filter {
 }
 
 impl Bolt for Filter {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.stateless();
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         let fields = shared_fields(inputs.iter().copied())?;
         Expr::condition(&self.condition, &fields)?;

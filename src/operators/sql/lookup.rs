@@ -70,6 +70,10 @@ impl Lookup {
 }
 
 impl Bolt for Lookup {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.stateless();
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         let fields = shared_fields(inputs.iter().copied())?;
         self.compile(&fields)?;

@@ -59,6 +59,10 @@ impl Route {
 }
 
 impl Bolt for Route {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.stateless();
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         let fields = shared_fields(inputs.iter().copied())?;
         ensure!(!self.routes.is_empty(), "it has no route");

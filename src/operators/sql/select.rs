@@ -19,6 +19,10 @@ impl Select {
 }
 
 impl Bolt for Select {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.stateless();
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         let list = SelectList::compile(&self.list, &shared_fields(inputs.iter().copied())?)?;
         bolt.outputs(list.fields().to_vec());

@@ -125,6 +125,10 @@ impl Split {
 }
 
 impl Bolt for Split {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.stateless();
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         bolt.outputs(self.compile(&shared_fields(inputs.iter().copied())?)?.outputs);
         Ok(())

@@ -8,7 +8,9 @@ use crate::aggregate::{self, Aggregate, Operand, computed};
 use crate::expr::{AggregateCall, Expr, GroupedSelect};
 use crate::operators::{Aggregation, Window};
 use crate::tuple::FieldSpec;
-use crate::{Bolt, Context, Declaration, Emitter, Ending, Schema, States, Timestamp, Tuple, Value};
+use crate::{
+    Bolt, Context, Declaration, Emitter, Ending, Saved, Schema, States, Timestamp, Tuple, Value,
+};
 
 /// Each aggregate function, and how it is called.
 const FUNCTIONS: [(&str, &str); 15] = [
@@ -206,6 +208,10 @@ impl Bolt for WindowSelect {
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
         self.compiled.state(states);
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        self.compiled.adopt(saved)
     }
 
     fn finish(&mut self, ending: Ending, out: &mut Emitter) -> Result<()> {

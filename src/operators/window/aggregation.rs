@@ -4,7 +4,7 @@ use super::summaries::{Stage, Summaries};
 use super::{Window, Windower, follow_time};
 use crate::operators::aggregate::{Aggregate, column, counts_tuples};
 use crate::tuple::FieldSpec;
-use crate::{Bolt, Context, Declaration, Emitter, Kind, Schema, States, Tuple, ValueRef};
+use crate::{Bolt, Context, Declaration, Emitter, Kind, Saved, Schema, States, Tuple, ValueRef};
 
 /// A bolt that emits one row for each window and key: `window_start`, `window_end`, the fields of
 /// the key, and the aggregates. [`Window::aggregate`] makes one.
@@ -148,7 +148,7 @@ impl Bolt for Aggregation {
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
         let inputs: Vec<_> = context.inputs().collect();
-        self.windower.prepare(&inputs, self.windower.window.keys(&inputs)?);
+        self.windower.prepare(context, self.windower.window.keys(&inputs)?);
         self.summaries.fields = self.fields(&inputs)?;
         self.summaries.key_parts = self.windower.window.key.len();
         self.summaries.is_event_time = self.windower.is_event_time();
@@ -165,5 +165,10 @@ impl Bolt for Aggregation {
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
         self.windower.state(states);
         self.summaries.state(states);
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        let moves = self.windower.adopt(saved, &mut self.summaries, false)?;
+        self.summaries.adopt(saved, &moves)
     }
 }

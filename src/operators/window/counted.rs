@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{Bounds, Contents, Group};
 use super::grid::{Grid, narrow};
+use super::heirs::Heir;
 use super::slider::Slider;
 use super::windower::Timing;
 use crate::operators::reorder::Arrival;
@@ -99,6 +100,22 @@ impl Counted {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn adopt(&mut self, old: Self, heir: &mut Heir<'_, impl Contents>) {
+        for (key, run) in old.runs.iter() {
+            if heir.owns(key) {
+                let filling = run.filling.map(|(start, group)| (start, heir.group(group)));
+                let slider = Slider::adopted(&run.slider, heir);
+                self.runs.insert(key.into(), Run { slider, filling, ..*run });
+            }
+        }
+        for key in old.waiting.into_iter().filter(|key| heir.owns(key.as_ref())) {
+            self.waiting.push(key);
+            self.next_end = old.next_end;
+        }
+        self.expiries.extend(old.expiries.into_iter().filter(|(_, key)| heir.owns(key.as_ref())));
+        self.expiries.make_contiguous().sort_by_key(|expiry| expiry.0);
     }
 
     #[inline]

@@ -7,6 +7,7 @@ mod aggregation;
 mod contents;
 mod counted;
 mod grid;
+mod heirs;
 mod panes;
 mod sessions;
 mod slider;
@@ -148,6 +149,26 @@ impl Window {
         F: FnMut(&TupleWindow<'_>, &mut Emitter) -> Result<()> + Clone + Send + 'static,
     {
         self.apply(execute)
+    }
+
+    /// As a checkpoint knows it, so the words must not change.
+    fn terms(&self) -> String {
+        let span = |span| match span {
+            Span::Count(tuples) => format!("{tuples} tuples"),
+            Span::Duration(time) => format!("{} s", time.as_secs_f64()),
+        };
+        let form = match self.form {
+            Form::Sliding { length, slide } => format!("{} every {}", span(length), span(slide)),
+            Form::Session { gap } => format!("sessions with a gap of {}", span(gap.into())),
+        };
+        let offset = format!(" offset by {}", span(self.offset.into()));
+        let options = [
+            (!self.offset.is_zero(), &*offset),
+            (self.includes_end, " with their ends"),
+            (self.processing_time, " on processing time"),
+        ];
+        let options = String::from_iter(options.iter().filter(|is| is.0).map(|option| option.1));
+        format!("windows of {form}{options}")
     }
 
     fn keys(&self, inputs: &[&Schema]) -> Result<Keys> {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Group, Slab, Slot};
 use super::grid::{Grid, narrow};
+use super::heirs::Heir;
 use super::slider::Slider;
 use super::windower::Timing;
 use crate::operators::reorder::Arrival;
@@ -103,6 +104,33 @@ impl Panes {
         };
         group.rows += contents.add(group.slot, arrival)?;
         Ok(())
+    }
+
+    pub(super) fn adopt(&mut self, mut old: Self, heir: &mut Heir<'_, impl Contents>) {
+        for (start, slot) in old.open {
+            let old = old.groups.close(slot);
+            let groups = *self.open.entry(start).or_insert_with(|| self.groups.open());
+            let Groups { by_key, only } = &mut self.groups[groups];
+            for (key, &group) in old.by_key.iter() {
+                if heir.owns(key) {
+                    let own = by_key.entry_with(key.into(), || heir.empty_group());
+                    heir.merge(group, own);
+                }
+            }
+            if let Some(group) = old.only.filter(|_| heir.owns(ValueRef::Null)) {
+                let own = only.get_or_insert_with(|| heir.empty_group());
+                heir.merge(group, own);
+            }
+        }
+        for (key, slider) in old.sliders.iter() {
+            match self.sliders.get_mut(key.into()) {
+                _ if !heir.owns(key) => continue,
+                Some(own) => own.join(slider, heir),
+                None => _ = self.sliders.insert(key.into(), Slider::adopted(slider, heir)),
+            }
+            self.next_end = old.next_end;
+        }
+        self.passed = self.passed.into_iter().chain(old.passed).min();
     }
 
     /// The end of the next window that has something to fire.

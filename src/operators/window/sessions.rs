@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Group};
+use super::heirs::Heir;
 use super::windower::Timing;
 use crate::operators::reorder::Arrival;
 use crate::{Emitter, Key, KeyMap, Value};
@@ -79,6 +80,17 @@ impl Sessions {
             (session.end, session.group.rows) = (next.end, session.group.rows + next.group.rows);
         }
         Ok(())
+    }
+
+    pub(super) fn adopt(&mut self, old: &Self, heir: &mut Heir<'_, impl Contents>) {
+        for (key, sessions) in old.open.iter() {
+            if heir.owns(key) {
+                sessions.iter().for_each(|session| self.timers.set(session.timer, key.into()));
+                let own =
+                    sessions.iter().map(|old| Session { group: heir.group(old.group), ..*old });
+                self.open.insert(key.into(), own.collect());
+            }
+        }
     }
 
     pub(super) fn due(&self) -> Option<i128> {

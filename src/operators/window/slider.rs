@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Bounds, Contents, Extent, Firing, Group, Slot};
+use super::heirs::Heir;
 use crate::{Emitter, ValueRef};
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +36,27 @@ impl Slider {
             total: contents.open(),
             rows: 0,
         }
+    }
+
+    /// A copy of `old`, with slots of this task.
+    pub(super) fn adopted(old: &Self, heir: &mut Heir<'_, impl Contents>) -> Self {
+        Self {
+            panes: old.panes.iter().map(|&(start, group)| (start, heir.group(group))).collect(),
+            expired: old.expired.iter().map(|&slot| heir.slot(slot)).collect(),
+            total: heir.slot(old.total),
+            ..*old
+        }
+    }
+
+    /// Adds the panes of `old`. Only a join has one slider in several tasks, and it keeps no totals.
+    pub(super) fn join(&mut self, old: &Self, heir: &mut Heir<'_, impl Contents>) {
+        for &(start, group) in &old.panes {
+            match self.panes.binary_search_by_key(&start, |pane| pane.0) {
+                Ok(place) => heir.merge(group, &mut self.panes[place].1),
+                Err(place) => self.panes.insert(place, (start, heir.group(group))),
+            }
+        }
+        self.rows += old.rows;
     }
 
     pub(super) fn len(&self) -> usize {

@@ -9,7 +9,7 @@ use crate::operators::aggregate::{Column, Place, add_to_all};
 use crate::operators::keys::parts;
 use crate::operators::reorder::Arrival;
 use crate::tuple::{FieldSpec, Values};
-use crate::{Emitter, State, States, Timestamp, Tuple, Value, ValueRef};
+use crate::{Emitter, Saved, State, States, Timestamp, Tuple, Value, ValueRef};
 
 /// Which half of a pre-aggregated window this is, if either.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,11 @@ pub(super) struct Summaries {
     row: Vec<Value>,
 }
 
+/// Numbered, since SQL may have the same call twice.
+fn state_names(results: &[(String, Option<usize>)]) -> impl Iterator<Item = String> {
+    results.iter().filter_map(|(name, column)| Some(format!("{}: {name}", (*column)? + 1)))
+}
+
 impl Summaries {
     pub(super) fn new() -> Self {
         let (columns, results, fields, slots, arrivals, row) = Default::default();
@@ -66,10 +71,16 @@ impl Summaries {
 
     pub(super) fn state<'a>(&'a mut self, states: &mut States<'a>) {
         states.add("slots", &mut self.slots).add("arrivals", &mut self.arrivals);
-        let names = self.results.iter().filter(|(_, column)| column.is_some());
-        for (column, (name, _)) in self.columns.iter_mut().zip(names) {
-            column.state(&format!("aggregate {name}"), states);
+        for (column, name) in self.columns.iter_mut().zip(state_names(&self.results)) {
+            column.state(&name, states);
         }
+    }
+
+    pub(super) fn adopt(&mut self, saved: &mut Saved<'_>, moves: &[(Slot, Slot)]) -> Result<()> {
+        saved.take::<Slab<()>>("slots")?;
+        *self.arrivals = saved.take::<u64>("arrivals")?.max(*self.arrivals);
+        let mut columns = self.columns.iter_mut().zip(state_names(&self.results));
+        columns.try_for_each(|(column, name)| column.adopt(&name, saved, moves))
     }
 
     #[inline(never)]

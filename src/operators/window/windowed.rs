@@ -8,7 +8,8 @@ use crate::operators::kept::{Kept, break_tie};
 use crate::operators::reorder::Arrival;
 use crate::tuple::Map;
 use crate::{
-    Bolt, Context, Declaration, Emitter, Schema, State, States, Timestamp, Tuple, Value, ValueRef,
+    Bolt, Context, Declaration, Emitter, Saved, Schema, State, States, Timestamp, Tuple, Value,
+    ValueRef,
 };
 
 /// A bolt that is shown whole windows. [`Window::apply`] makes a [`Bolt`] of it, and a closure
@@ -235,7 +236,7 @@ impl<B: WindowedBolt> Bolt for Windowed<B> {
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
         let inputs: Vec<_> = context.inputs().collect();
-        self.windower.prepare(&inputs, self.windower.window.keys(&inputs)?);
+        self.windower.prepare(context, self.windower.window.keys(&inputs)?);
         self.tuples.bolt.prepare(context)
     }
 
@@ -248,6 +249,15 @@ impl<B: WindowedBolt> Bolt for Windowed<B> {
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
         self.windower.state(states);
-        self.tuples.bolt.state(states.add("tuples", &mut self.tuples.panes));
+        self.tuples.bolt.state(states.holds_tuples().add("tuples", &mut self.tuples.panes));
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        let moves = self.windower.adopt(saved, &mut self.tuples, false)?;
+        let mut old: Slab<Pane> = saved.take("tuples")?;
+        for (from, into) in moves {
+            self.tuples.panes[into] = std::mem::take(&mut old[from]);
+        }
+        Ok(())
     }
 }

@@ -5,15 +5,16 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::contents::{Bounds, Contents};
+use super::contents::{Bounds, Contents, Slot};
 use super::counted::{self, Counted};
 use super::grid::{Grid, narrow};
+use super::heirs::Heir;
 use super::panes::{self, Panes};
 use super::sessions::Sessions;
 use super::{Form, Span, Window};
 use crate::operators::keys::Keys;
 use crate::operators::reorder::{Arrival, Reorder, is_late, time_of};
-use crate::{Emitter, Schema, State, States, Timestamp, Tuple};
+use crate::{Context, Emitter, Saved, State, States, Timestamp, Tuple, ValueRef};
 
 /// Later than the end of any window.
 const END_OF_TIME: i128 = 1 << 100;
@@ -104,10 +105,15 @@ impl Windower {
         }
     }
 
-    pub(in crate::operators) fn prepare(&mut self, inputs: &[&Schema], keys: Keys) {
+    pub(in crate::operators) fn prepare(&mut self, context: &Context, keys: Keys) {
+        let inputs = &Vec::from_iter(context.inputs());
         let shift = (self.window.includes_end && self.window.slides_by_time()).into();
         (self.timing, self.keys) =
             (Timing { is_event_time: self.window.is_timed(inputs), shift }, keys);
+        // Windows that have been restored need their alarm set again.
+        if context.has_epochs() && !self.timing.is_event_time {
+            context.waker().wake();
+        }
     }
 
     pub(super) fn is_event_time(&self) -> bool {
@@ -115,7 +121,30 @@ impl Windower {
     }
 
     pub(in crate::operators) fn state<'a>(&'a mut self, states: &mut States<'a>) {
-        states.add("windows", &mut self.open);
+        if matches!(self.rule, Rule::Counted(_)) && self.timing.is_event_time {
+            states.holds_tuples();
+        }
+        states.depends_on(self.window.terms()).add("windows", &mut self.open);
+    }
+
+    /// Takes this task's windows from a task of another run. The contents must then add what each
+    /// old slot had to the new one that it is paired with. If they `sift` it by key themselves, every
+    /// window is taken.
+    pub(in crate::operators) fn adopt(
+        &mut self,
+        saved: &mut Saved<'_>,
+        contents: &mut impl Contents,
+        sifts: bool,
+    ) -> Result<Vec<(Slot, Slot)>> {
+        let (old, open): (Open, _) = (saved.take("windows")?, &mut *self.open);
+        let owns = |key: ValueRef<'_>| sifts || saved.owns(key.into());
+        let mut heir = Heir::new(contents, &owns);
+        open.panes.adopt(old.panes, &mut heir);
+        open.sessions.adopt(&old.sessions, &mut heir);
+        open.counted.adopt(old.counted, &mut heir);
+        open.unordered.adopt(&old.unordered, &self.keys, saved);
+        open.watermark = open.watermark.max(old.watermark);
+        Ok(heir.moves)
     }
 
     #[inline(always)]

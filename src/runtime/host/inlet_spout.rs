@@ -9,7 +9,8 @@ use crossbeam_utils::CachePadded;
 use try_lock::{Locked, TryLock};
 
 use super::Completion;
-use crate::component::{Next, Spout, SpoutEmitter};
+use super::inlet_log::InletLog;
+use crate::component::{AnySpout, Context, Next, Spout, SpoutEmitter, SpoutFn};
 use crate::link::{Door, Inbox};
 use crate::tuple::{Lineage, RootId, Tuple};
 
@@ -79,33 +80,47 @@ impl Gate {
 pub(super) struct InletSpout {
     inbox: Inbox,
     gate: Arc<Gate>,
+    /// `None` if the run has no epochs.
+    log: Option<InletLog>,
+}
+
+/// Stands in, after a rollback, for an inlet whose end was committed before that.
+pub(in crate::runtime) fn closed_inlet() -> Box<dyn AnySpout> {
+    Box::new(SpoutFn(|_: &mut SpoutEmitter| Ok(Next::Done)))
 }
 
 impl InletSpout {
     pub(super) fn new(inbox: Inbox, gate: Arc<Gate>) -> Self {
-        Self { inbox, gate }
+        Self { inbox, gate, log: None }
     }
 
     /// Hands the next pushed tuple and its id to `take`, which says whether it counts as executed.
     #[inline]
-    fn next_push(&mut self, take: impl FnOnce(Tuple<'_>, Option<u64>) -> bool) -> bool {
-        if !self.inbox.poll() {
-            self.inbox.offer_room();
+    fn next_push(inbox: &mut Inbox, take: impl FnOnce(Tuple<'_>, Option<u64>) -> bool) -> bool {
+        if !inbox.poll() {
+            inbox.offer_room();
             return false;
         }
-        let (tuple, words) = self.inbox.segment().first_tuple();
+        let (tuple, words) = inbox.segment().first_tuple();
         let mut lineage = Lineage::default();
         tuple.pass_on(&mut lineage);
         let executed = take(tuple, (lineage.roots.id == TRACKED).then_some(lineage.origin));
-        self.inbox.consume(words, executed.into());
-        self.inbox.offer_wanted_room();
+        inbox.consume(words, executed.into());
+        inbox.offer_wanted_room();
         true
     }
 
     #[inline]
     fn forward(&mut self, ended: bool, out: &mut SpoutEmitter) -> Next {
-        let forwarded = self.next_push(|tuple, id| {
-            match id {
+        if let Some(tuple) = self.log.as_mut().and_then(InletLog::next_replay) {
+            out.emit(tuple);
+            return Next::Ready;
+        }
+        let forwarded = Self::next_push(&mut self.inbox, |tuple, id| {
+            if self.log.as_mut().is_some_and(|log| log.push(tuple, id) % InletLog::LONG == 0) {
+                out.context().hurry_epoch();
+            }
+            match id.filter(|_| self.log.is_none()) {
                 Some(id) => out.id(id).reliable().emit(tuple),
                 None => out.emit(tuple),
             }
@@ -121,6 +136,33 @@ impl InletSpout {
 }
 
 impl Spout for InletSpout {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        if context.has_epochs() {
+            self.log.get_or_insert_default();
+        }
+        Ok(())
+    }
+
+    fn init_state(&mut self, epoch: u64) -> Result<()> {
+        self.commit(epoch)?;
+        if let Some(log) = &mut self.log {
+            log.open_epoch = epoch + 1;
+            log.rewind();
+        }
+        Ok(())
+    }
+
+    fn barrier(&mut self, epoch: u64, _: &mut SpoutEmitter) -> Result<()> {
+        self.log.iter_mut().for_each(|log| log.open_epoch = epoch + 1);
+        Ok(())
+    }
+
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        let ids = self.log.iter_mut().flat_map(|log| log.commit(epoch));
+        ids.for_each(|id| self.gate.complete(Completion::Acked(id)));
+        Ok(())
+    }
+
     #[inline]
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
         Ok(self.forward(self.gate.ended.load(Ordering::Acquire), out))
@@ -146,8 +188,12 @@ impl Spout for InletSpout {
 impl Drop for InletSpout {
     fn drop(&mut self) {
         self.gate.shut();
-        let gate = Arc::clone(&self.gate);
-        while self.next_push(|_, id| {
+        let gate = &self.gate;
+        self.log
+            .iter()
+            .flat_map(InletLog::ids)
+            .for_each(|id| gate.complete(Completion::Failed(id)));
+        while Self::next_push(&mut self.inbox, |_, id| {
             id.into_iter().for_each(|id| gate.complete(Completion::Failed(id)));
             false
         }) {}

@@ -1,6 +1,7 @@
 //! The ends of a topology that a host program holds.
 
 mod inlet;
+mod inlet_log;
 mod inlet_spout;
 mod outlet;
 mod outlet_watch;
@@ -11,7 +12,8 @@ pub use inlet::{Completion, Inlet, Refused};
 pub use outlet::Outlet;
 
 pub(super) use inlet::inlet;
-pub(super) use inlet_spout::Gate;
+pub(super) use inlet_spout::{Gate, closed_inlet};
+pub(super) use outlet::Successors;
 pub(super) use outlet_watch::OutletWatch;
 
 /// The inlets and outlets that the host has not taken yet.

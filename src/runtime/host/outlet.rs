@@ -1,9 +1,16 @@
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::component::Context;
 use crate::link::Inbox;
 use crate::tuple::Tuple;
+
+/// The inboxes that rollbacks have made for an outlet, to read when it has emptied its own.
+pub(in crate::runtime) type Successors = Mutex<VecDeque<Inbox>>;
 
 /// The end from which one thread of a host program reads results, in place and without allocating.
 ///
@@ -17,11 +24,17 @@ pub struct Outlet {
     lent_words: usize,
     /// False when the host's own thread steps the topology.
     can_wait: bool,
+    successors: Arc<Successors>,
 }
 
 impl Outlet {
     pub(in crate::runtime) fn new(inbox: Inbox, context: Context, can_wait: bool) -> Self {
-        Self { inbox, context, lent_words: 0, can_wait }
+        context.repeats_on_rollback();
+        Self { inbox, context, lent_words: 0, can_wait, successors: Arc::default() }
+    }
+
+    pub(in crate::runtime) fn successors(&self) -> Weak<Successors> {
+        Arc::downgrade(&self.successors)
     }
 
     /// The outlet's id.
@@ -49,7 +62,9 @@ impl Outlet {
     /// Whether every tuple has been read, and no more can come.
     pub fn has_ended(&mut self) -> bool {
         let killed = self.context.is_killed();
-        !self.poll() && (killed || self.inbox.has_ended())
+        let board = self.context.directory.board.as_ref();
+        let is_final = board.is_none_or(|board| board.is_over.load(Ordering::Acquire));
+        !self.poll() && (killed || is_final && self.inbox.has_ended())
     }
 
     fn recv_within(&mut self, timeout: Option<Duration>) -> Option<Tuple<'_>> {
@@ -65,13 +80,22 @@ impl Outlet {
         if self.lent_words > 0 {
             self.inbox.consume(std::mem::take(&mut self.lent_words), 0);
         }
-        let found = self.inbox.poll();
+        let found = self.inbox.poll() || self.context.has_epochs() && self.poll_successors();
         if found {
             self.inbox.offer_wanted_room();
         } else {
             self.inbox.offer_room();
         }
         found
+    }
+
+    fn poll_successors(&mut self) -> bool {
+        let mut successors = self.successors.lock();
+        while !self.inbox.poll() {
+            let Some(successor) = successors.pop_front() else { return false };
+            self.inbox = successor;
+        }
+        true
     }
 
     #[inline]

@@ -1,13 +1,15 @@
+mod epochs;
+
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
 use super::pace::Pace;
-use super::{Instance, Stall, Step, Task, Turn, guard};
+use super::{Instance, Saver, Stall, Step, Task, Turn, guard};
 use crate::clock::Ticker;
-use crate::component::{AnyBolt, Context, Emitter, Ending, Rows};
+use crate::component::{AnyBolt, AnySpout, Context, Emitter, Ending, Rows};
 use crate::link::{Inbox, Situation};
-use crate::state::States;
+use crate::state::{Share, States};
 use crate::topology::Planned;
 use crate::tuple::{Timestamp, Tuple};
 
@@ -29,6 +31,11 @@ pub(in crate::runtime) struct BoltTask {
     blocks_seldom: bool,
     /// The last watermark that the bolt was told, unless no input has event time.
     watermark: Option<Timestamp>,
+    /// `None` if the run has no epochs.
+    saver: Option<Box<Saver>>,
+    commits_in_order: bool,
+    /// Whether it waits at a barrier for the rest of its loop.
+    waits_for_loop: bool,
 }
 
 impl BoltTask {
@@ -37,6 +44,7 @@ impl BoltTask {
         inbox: Inbox,
         mut out: Emitter,
         planned: &Planned,
+        saver: Option<Box<Saver>>,
     ) -> Self {
         let Planned { settings, declaration, .. } = planned;
         out.holds_time = !(declaration.follows_watermarks || declaration.ends_event_time);
@@ -56,6 +64,9 @@ impl BoltTask {
             finished: false,
             follows_watermarks: declaration.follows_watermarks,
             blocks_seldom: declaration.blocks_seldom,
+            saver,
+            commits_in_order: declaration.commits_in_order,
+            waits_for_loop: false,
         }
     }
 
@@ -72,7 +83,8 @@ impl BoltTask {
         hook: &str,
         call: impl FnOnce(&mut dyn AnyBolt, &mut Emitter) -> Result<()>,
     ) -> Result<()> {
-        let Some(bolt) = &mut self.bolt.live else { return Ok(()) };
+        let had_ended = self.saver.as_ref().is_some_and(|saver| saver.had_ended);
+        let Some(bolt) = self.bolt.live.as_mut().filter(|_| !had_ended) else { return Ok(()) };
         if let Some(told) = self.watermark {
             let has_ended = self.finished || told == Timestamp::MAX;
             let time = if has_ended { self.inbox.newest } else { told };
@@ -90,7 +102,9 @@ impl BoltTask {
             Ok(returned) => {
                 returned.and(fault).and(failure).with_context(|| format!("in `{hook}`"))
             }
-            Err(panic) if self.finished => Err(panic.context(format!("in `{hook}`"))),
+            Err(panic) if self.finished && self.saver.is_none() => {
+                Err(panic.context(format!("in `{hook}`")))
+            }
             Err(panic) => self.bolt.crashed(panic, &self.context),
         }
     }
@@ -233,15 +247,22 @@ impl BoltTask {
             let ending =
                 if self.inbox.was_stopped() { Ending::Stopped } else { Ending::EndOfInput };
             self.finished = true;
-            self.call("finish", |bolt, out| bolt.finish(ending, out))?;
+            let is_durable = self.saver.as_ref().is_some_and(|saver| saver.board.is_durable);
+            if ending == Ending::EndOfInput || !is_durable {
+                self.call("finish", |bolt, out| bolt.finish(ending, out))?;
+            }
         } else if !called {
             return Ok(Step::unless_moved(flushed, Situation::NoInput, self.deadline()));
         }
+        self.send().map(|()| Step::Moved)
+    }
+
+    #[inline(always)]
+    fn send(&mut self) -> Result<()> {
         self.out.flush();
         self.inbox.offer_room();
         self.out.outbox.publish_counts();
-        self.out.outbox.check_overflow()?;
-        Ok(Step::Moved)
+        self.out.outbox.check_overflow()
     }
 
     /// Ends the bolt, and then the task's rings, once nothing waits to be conflated.
@@ -249,6 +270,9 @@ impl BoltTask {
         let outbox = &mut self.out.outbox;
         if !outbox.is_empty() {
             return Ok(Step::unless_moved(moved, Situation::RingFull, Timestamp::MAX));
+        }
+        if self.saver.is_some() {
+            return self.wind_up_in_epochs().map(|step| step.or_moved(moved));
         }
         if outbox.is_closed() {
             return Ok(Step::Done);
@@ -295,7 +319,12 @@ impl Task for BoltTask {
     fn open(&mut self) -> Result<()> {
         (self.out.is_paused, self.wound_down) = (false, false);
         self.out.set_working(false);
-        self.bolt.start(|bolt| bolt.prepare(&self.context))?;
+        self.bolt.start(|bolt| {
+            bolt.prepare(&self.context)?;
+            let Some(saver) = &mut self.saver else { return bolt.init_state(0) };
+            saver.restore(bolt, |bolt, states| bolt.state(states), |bolt, old| bolt.adopt(old))?;
+            bolt.init_state(saver.epoch - 1)
+        })?;
         if self.ticker.is_none() {
             self.ticker = self.tick.map(|period| Ticker::new(period, self.context.now()));
         }
@@ -315,7 +344,11 @@ impl Task for BoltTask {
                 return Ok(Step::Stalled(Stall::new(Situation::NoInput, deadline)));
             }
         }
-        let step = self.work(Turn { may_block: turn.may_block && !self.blocks_seldom, ..turn });
+        let turn = Turn { may_block: turn.may_block && !self.blocks_seldom, ..turn };
+        if self.saver.is_some() {
+            return self.work_in_epochs(turn);
+        }
+        let step = self.work(turn);
         self.is_at_rest = self.bolt.live.is_some()
             && self.inbox.open_inputs() > 0
             && self.out.outbox.is_empty()
@@ -330,14 +363,23 @@ impl Task for BoltTask {
         if states.is_empty() {
             return Ok(());
         }
-        let encoded = states.encode()?;
+        let everything = Share { task: 0, tasks: 1, key: None, places: Vec::new() };
+        let encoded = states.save_whole(&everything)?;
         self.bolt.end(|bolt| bolt.cleanup())?;
         self.bolt.start(|bolt| {
             bolt.prepare(&self.context)?;
             let mut states = States::default();
             bolt.state(&mut states);
-            states.decode(&encoded)
+            states.load(&encoded)?;
+            bolt.init_state(0)
         })
+    }
+
+    fn roll_back(mut self: Box<Self>) -> Option<Box<dyn AnySpout>> {
+        // A panic here changes nothing, as the instance is dropped either way.
+        let _ = guard(|| self.bolt.live.iter_mut().for_each(|bolt| bolt.rollback()));
+        self.halt();
+        None
     }
 
     fn halt(&mut self) {

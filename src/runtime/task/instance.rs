@@ -59,6 +59,10 @@ impl<C: ?Sized> Instance<C> {
         Ok(())
     }
 
+    pub(super) fn take_if_irreplaceable(&mut self) -> Option<Box<C>> {
+        self.live.take_if(|_| self.factory.is_none())
+    }
+
     /// Makes the last call, if there is an instance, and drops it.
     pub(super) fn end(&mut self, close: impl FnOnce(&mut C)) -> Result<()> {
         guard(|| self.live.take().map_or((), |mut component| close(&mut component)))

@@ -3,6 +3,7 @@
 mod bolt;
 mod instance;
 mod pace;
+mod saver;
 mod spout;
 mod timeout;
 
@@ -10,11 +11,12 @@ use anyhow::Result;
 
 pub(super) use bolt::BoltTask;
 pub(super) use instance::{Instance, guard};
+pub(super) use saver::Saver;
 pub(super) use spout::SpoutTask;
 pub(super) use timeout::Timeout;
 
 use super::run::Run;
-use crate::component::Context;
+use crate::component::{AnySpout, Context};
 use crate::link::Situation;
 use crate::tuple::Timestamp;
 
@@ -30,6 +32,12 @@ pub(super) trait Task: Send {
     /// Moves the component's state, encoded, to a new instance.
     fn reload(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// Ends the task for a rollback. Returns its spout, if that cannot be made again.
+    fn roll_back(mut self: Box<Self>) -> Option<Box<dyn AnySpout>> {
+        self.halt();
+        None
     }
 
     /// Ends the task now, in place of any more steps.
@@ -106,6 +114,10 @@ impl Stall {
 }
 
 impl Step {
+    fn or_moved(self, moved: bool) -> Self {
+        if moved && matches!(self, Self::Stalled(_)) { Self::Moved } else { self }
+    }
+
     #[inline]
     fn unless_moved(moved: bool, situation: Situation, until: Timestamp) -> Self {
         if moved { Self::Moved } else { Self::Stalled(Stall::new(situation, until)) }

@@ -1,9 +1,12 @@
+mod epochs;
+
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
 use super::pace::Pace;
-use super::{Instance, Stall, Step, Task, Timeout, Turn, guard};
+use super::{Instance, Saver, Stall, Step, Task, Timeout, Turn, guard};
 use crate::component::{AnySpout, Context, Next, Outcome, SpoutEmitter, Timeline};
 use crate::link::{Pulse, Situation};
 use crate::runtime::run::Run;
@@ -38,6 +41,10 @@ pub(in crate::runtime) struct SpoutTask {
     stopped: bool,
     /// Until when a bolt may still settle an anchor by itself, and so cause a replay.
     patient_until: Timestamp,
+    /// `None` if the run has no epochs.
+    saver: Option<Box<Saver>>,
+    /// The ids that wait for a commit, each after its epoch.
+    withheld: VecDeque<(u64, u64)>,
 }
 
 impl SpoutTask {
@@ -47,10 +54,13 @@ impl SpoutTask {
         run: Arc<Run>,
         timeout: Option<Timeout>,
         samples: bool,
+        saver: Option<Box<Saver>>,
     ) -> Self {
         let task = out.context().task();
-        let is_fed =
-            run.probes.iter().any(|probe| probe.context.task() == task && !probe.inputs.is_empty());
+        let is_fed = run
+            .probes
+            .iter()
+            .any(|probe| probe.context.task() == task && !probe.inputs.lock().is_empty());
         Self {
             context: out.context().clone(),
             out,
@@ -64,6 +74,8 @@ impl SpoutTask {
             draining: false,
             stopped: false,
             patient_until: Timestamp::MIN,
+            saver,
+            withheld: VecDeque::new(),
         }
     }
 
@@ -100,6 +112,10 @@ impl SpoutTask {
     fn deliver_outcomes(&mut self) -> Result<bool> {
         if self.out.trees.outcomes.is_empty() {
             return Ok(false);
+        }
+        if let Some(saver) = &self.saver {
+            self.withhold_acks(saver.epoch);
+            return Ok(true);
         }
         if let Some(timeline) = &mut self.out.timeline {
             timeline.await_replays(&mut self.out.trees);
@@ -264,14 +280,19 @@ impl SpoutTask {
             {
                 return Ok(None);
             }
-            trees.closed = true;
-            out.timeline.iter_mut().for_each(Timeline::retire);
-            out.outbox.close(
-                self.stopped,
-                out.timeline.as_ref().map_or(Timestamp::MIN, Timeline::newest),
-            );
-            out.flush();
+            if self.saver.is_some() {
+                if !self.cut(Some(!self.stopped))? {
+                    return Ok(None);
+                }
+            } else {
+                self.signal_end();
+                self.out.flush();
+            }
+            self.publish_counts();
             return Ok(Some(Step::Moved));
+        }
+        if self.saver.as_ref().is_some_and(|saver| !saver.is_level()) {
+            return Ok(None);
         }
         if trees.pending() + trees.held() == 0 {
             let active = self.active;
@@ -283,6 +304,13 @@ impl SpoutTask {
             return Ok(Some(Step::Moved));
         }
         Ok(None)
+    }
+
+    fn signal_end(&mut self) {
+        let SpoutEmitter { trees, timeline, outbox, .. } = &mut self.out;
+        trees.closed = true;
+        timeline.iter_mut().for_each(Timeline::retire);
+        outbox.close(self.stopped, timeline.as_ref().map_or(Timestamp::MIN, Timeline::newest));
     }
 
     fn stall(&self, situation: Situation) -> Step {
@@ -334,7 +362,20 @@ impl Task for SpoutTask {
     }
 
     fn open(&mut self) -> Result<()> {
-        self.spout.start(|spout| spout.open(&self.context))
+        self.spout.start(|spout| {
+            spout.open(&self.context)?;
+            let Some(saver) = &mut self.saver else { return spout.init_state(0) };
+            let about = saver.restore(spout, |spout, states| spout.state(states), |_, _| Ok(()))?;
+            if let Some(timeline) =
+                self.out.timeline.as_mut().filter(|_| !about.timeline.is_empty())
+            {
+                timeline.restore(&about.timeline)?;
+            }
+            if about.has_ended {
+                self.supply = Supply::Exhausted;
+            }
+            spout.init_state(saver.epoch - 1)
+        })
     }
 
     #[inline(always)]
@@ -356,8 +397,9 @@ impl Task for SpoutTask {
         }
         moved |= self.follow_orders()?;
         moved |= self.deliver_outcomes()?;
+        moved |= self.saver.is_some() && self.follow_epochs()?;
 
-        let backed_up = self.out.outbox.check_backed_up();
+        let backed_up = self.out.outbox.check_backed_up() || self.is_cutting();
         if backed_up {
             // No replay may add to what is held, but timeouts must go on.
             self.context.pulse.interrupt();
@@ -386,13 +428,22 @@ impl Task for SpoutTask {
         }
     }
 
+    fn roll_back(mut self: Box<Self>) -> Option<Box<dyn AnySpout>> {
+        let _ = self.call(|spout, _, _| spout.rollback());
+        let survivor = self.spout.take_if_irreplaceable();
+        self.halt();
+        survivor
+    }
+
     fn halt(&mut self) {
         self.out.outbox.dispatch.lanes.set_held_back(false);
         self.take_reports();
         self.out.trees.fail_all("the run was halted");
         let active = self.active;
-        let ended =
-            self.deliver_outcomes().and_then(|_| self.spout.end(|spout| close(spout, active)));
+        let ended = self
+            .fail_withheld()
+            .and_then(|()| self.deliver_outcomes())
+            .and_then(|_| self.spout.end(|spout| close(spout, active)));
         if let Err(panic) = ended {
             tracing::error!("{} {panic} as the run was halted", self.context);
         }

@@ -48,7 +48,7 @@ impl Timeout {
         for watched in &mut self.watched {
             let context = &watched.probe.context;
             let progress = context.pulse.progress();
-            let waits = watched.probe.inputs.iter().any(|(_, gauge)| gauge.has_work())
+            let waits = watched.probe.inputs.lock().iter().any(|(_, gauge)| gauge.has_work())
                 && !context.meters.held_back.is_running();
             let stuck = waits && progress == watched.progress;
             (watched.progress, watched.stuck_checks) =

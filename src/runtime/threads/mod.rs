@@ -24,7 +24,7 @@ use crew::Crew;
 use watchdog::Watchdog;
 
 /// Starts `plan` on `usable` cores, unless it names its own. Returns the watchdog's thread.
-pub(super) fn start(mut plan: Plan, usable: Vec<usize>) -> Result<(Handle, JoinHandle<()>)> {
+pub(super) fn start(plan: Plan, usable: Vec<usize>) -> Result<(Handle, JoinHandle<()>)> {
     let wishes: Vec<_> = plan.components.iter().map(placement::Wish::from).collect();
     let seating = placement::seat(&wishes, &plan.in_flow_order(), &plan.machine, usable)?;
     // Each executor has a seat in reserve, for when it is found to block.
@@ -32,12 +32,10 @@ pub(super) fn start(mut plan: Plan, usable: Vec<usize>) -> Result<(Handle, JoinH
     let bells: Arc<[Bell]> =
         (0..seating.seats.len() + executors).map(|_| Bell::default()).collect();
     let driver = Driver { clock: Clock::real(), bells, seats: Some(&seating.executors) };
-    let Assembly { run, executors, ports } = assemble(&mut plan, &driver)?;
+    let Assembly { run, executors, ports } = assemble(plan, &driver)?;
 
-    let executors = executors
-        .into_iter()
-        .map(|(component, executor)| (executor, plan.components[component].placement.clone()));
-    let crew = Arc::new(Crew::new(Arc::clone(&run), executors, driver.bells, seating.seats));
+    let crew =
+        Arc::new(Crew::new(Arc::clone(&run), executors.into_iter(), driver.bells, seating.seats));
     let started = Watchdog::hire(&crew).and_then(|watchdog| {
         let thread = std::thread::Builder::new().name("eyewall-watch".to_owned());
         thread.spawn(|| watchdog.watch()).context("cannot start a thread")

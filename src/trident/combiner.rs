@@ -1,0 +1,139 @@
+use std::cmp::Ordering;
+
+use anyhow::{Context as _, Result, bail};
+
+use crate::aggregate::compare;
+use crate::{Decimal, Tuple, Value, ValueRef};
+
+/// An aggregate whose parts can be combined in any order. Each task combines its own tuples before
+/// the exchange, so only one row for each key crosses it.
+pub trait Combiner: Clone + Send + 'static {
+    /// The value of one tuple. A null is left out.
+    ///
+    /// # Errors
+    /// An error sets the tuple aside.
+    fn init(&self, tuple: Tuple<'_>) -> Result<Value>;
+
+    /// Two values as one.
+    ///
+    /// # Errors
+    /// An error, such as an overflow, sets the second aside.
+    fn combine(&self, first: &Value, second: &Value) -> Result<Value>;
+
+    /// The value of no tuples.
+    fn zero(&self) -> Value {
+        Value::Null
+    }
+
+    /// The fields that it reads, to be checked when the topology is built.
+    fn reads(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// The number of tuples.
+#[derive(Clone, Copy, Debug)]
+pub struct Count;
+
+/// The sum of a field of numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Sum<N>(pub N);
+
+/// The least value of a field.
+#[derive(Clone, Copy, Debug)]
+pub struct Min<N>(pub N);
+
+/// The greatest value of a field.
+#[derive(Clone, Copy, Debug)]
+pub struct Max<N>(pub N);
+
+impl Combiner for Count {
+    #[inline(always)]
+    fn init(&self, _: Tuple<'_>) -> Result<Value> {
+        Ok(Value::Int(1))
+    }
+
+    #[inline(always)]
+    fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
+        add(first, second)
+    }
+
+    fn zero(&self) -> Value {
+        Value::Int(0)
+    }
+}
+
+impl<N: AsRef<str> + Clone + Send + 'static> Combiner for Sum<N> {
+    #[inline]
+    fn init(&self, tuple: Tuple<'_>) -> Result<Value> {
+        match tuple.get(self.0.as_ref())? {
+            number @ (Value::Null | Value::Int(_) | Value::Float(_) | Value::Decimal(_)) => {
+                Ok(number)
+            }
+            other => bail!("`{}` is {other:.60?}, which is no number", self.0.as_ref()),
+        }
+    }
+
+    #[inline(always)]
+    fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
+        add(first, second)
+    }
+
+    fn zero(&self) -> Value {
+        Value::Int(0)
+    }
+
+    fn reads(&self) -> Option<&str> {
+        Some(self.0.as_ref())
+    }
+}
+
+macro_rules! extreme {
+    ($name:ident, $wanted:expr) => {
+        impl<N: AsRef<str> + Clone + Send + 'static> Combiner for $name<N> {
+            fn init(&self, tuple: Tuple<'_>) -> Result<Value> {
+                tuple.get(self.0.as_ref())
+            }
+
+            fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
+                let is_better = compare(second.as_ref(), first.as_ref()) == $wanted;
+                Ok(if is_better { second } else { first }.clone())
+            }
+
+            fn reads(&self) -> Option<&str> {
+                Some(self.0.as_ref())
+            }
+        }
+    };
+}
+
+extreme!(Min, Ordering::Less);
+extreme!(Max, Ordering::Greater);
+
+#[inline(always)]
+fn add(first: &Value, second: &Value) -> Result<Value> {
+    match (first, second) {
+        (Value::Int(first), Value::Int(second)) => {
+            first.checked_add(*second).map(Value::Int).context("the sum overflows")
+        }
+        _ => add_any(first.as_ref(), second.as_ref()),
+    }
+}
+
+/// Exact, unless one is a float.
+fn add_any(first: ValueRef<'_>, second: ValueRef<'_>) -> Result<Value> {
+    let exact = |value| match value {
+        ValueRef::Int(int) => Some(Decimal::from(int)),
+        ValueRef::Decimal(decimal) => Some(decimal),
+        _ => None,
+    };
+    if let Some((first, second)) = exact(first).zip(exact(second)) {
+        return first.checked_add(second).map(Value::from).context("the sum overflows");
+    }
+    let float = |value| match value {
+        ValueRef::Float(float) => Some(float),
+        _ => exact(value)?.try_into().ok(),
+    };
+    let floats = float(first).zip(float(second));
+    floats.map(|(first, second)| (first + second).into()).context("only numbers can be added")
+}

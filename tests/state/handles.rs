@@ -1,0 +1,132 @@
+//! What each kind of handle keeps, and what the builder asks of components.
+
+use std::collections::BTreeMap;
+
+use eyewall::prelude::*;
+use eyewall::testing::Simulation;
+
+use crate::support::*;
+
+/// Does what each tuple says to a list for its key, and emits every list at the end.
+#[derive(Default)]
+struct Lists(Keyed<Vec<i64>>);
+
+impl Bolt for Lists {
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.keyed("lists", ["key"], &mut self.0);
+    }
+
+    fn execute(&mut self, tuple: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+        let (key, order): (Key<'_>, i64) = tuple.unpack()?;
+        match order % 8 {
+            0 => _ = self.0.remove(key),
+            1 => _ = self.0.insert(key, vec![order]),
+            2 => self.0.get_mut(key).into_iter().for_each(|list| list.push(order)),
+            3 => self.0.retain(|other, _| other != key.to_value().as_ref()),
+            _ => self.0.entry(key).push(order),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {
+        self.0.iter().for_each(|(key, list)| out.emit((format!("{key} {list:?}"),)));
+        Ok(())
+    }
+}
+
+#[test]
+fn every_change_to_keyed_state_reaches_the_checkpoint() {
+    for seed in 0..6 {
+        let orders = move || {
+            let mut random = fastrand::Rng::with_seed(seed);
+            (0..900).map(move |n| {
+                (if n % 3 == 0 { random.i64(0..3) } else { random.i64(0..150) }, random.i64(0..800))
+            })
+        };
+        let job = |folder: &Folder, tasks| {
+            let mut topology = folder.topology();
+            let paced = move || RateLimit::new(IterSpout::new(orders()), 1_000.0);
+            topology.spout("orders", paced).outputs(["key", "order"]);
+            topology
+                .bolt("lists", Lists::default)
+                .outputs(["list"])
+                .parallelism(tasks)
+                .from("orders");
+            add_sink(&mut topology, folder, "lists");
+            topology
+        };
+        let folder = Folder::new();
+        run_disturbed(seed, |tasks| job(&folder, if seed % 2 == 0 { 1 } else { tasks }));
+        let mut model = BTreeMap::<i64, Vec<i64>>::new();
+        for (key, order) in orders() {
+            match order % 8 {
+                0 | 3 => _ = model.remove(&key),
+                1 => _ = model.insert(key, vec![order]),
+                2 => model.get_mut(&key).into_iter().for_each(|list| list.push(order)),
+                _ => model.entry(key).or_default().push(order),
+            }
+        }
+        let mut expected =
+            Vec::from_iter(model.iter().map(|(key, list)| format!("{key} {list:?}")));
+        expected.sort_unstable();
+        assert_eq!(folder.sorted("out"), expected);
+    }
+}
+
+#[test]
+fn a_key_expires_a_lifetime_after_its_last_write() {
+    let (mut visits, at) = (Expiring::<u64>::after(ms(10)), Timestamp::from_millis);
+    *visits.entry("a".into(), at(0)) += 1;
+    *visits.entry("b".into(), at(0)) += 1;
+    *visits.entry("a".into(), at(9)) += 1;
+    assert_eq!([visits.get("a".into(), at(18)), visits.get("b".into(), at(10))], [Some(&2), None]);
+    assert_eq!(*visits.entry("a".into(), at(19)), 0);
+    assert_eq!(visits.iter(Timestamp::MIN).count(), 1, "`b` has been swept");
+}
+
+#[test]
+fn a_component_with_fields_must_use_handles_or_say_that_it_is_stateless() {
+    let folder = Folder::new();
+    let mut topology = folder.topology();
+    add_keys(&mut topology, 1, 1);
+    let mut seen = 0;
+    let counting = move |_: Tuple<'_>, _: &mut Emitter| {
+        seen += 1;
+        ensure!(seen < 10);
+        Ok(())
+    };
+    topology.bolt_fn("forgetful", counting).from("keys");
+    topology.bolt_fn("declared", counting).stateless().from("keys");
+    topology.bolt_fn("empty", |_, _| Ok(())).from("keys");
+    topology.bolt("split", Count::default).parallelism(2).shuffle("keys");
+    let faults = topology.check().unwrap_err().faults;
+    assert_eq!(
+        Vec::from_iter(faults.iter().filter_map(|fault| fault.component.as_deref())),
+        ["forgetful", "split"]
+    );
+    assert!(!folder.path("state").exists());
+}
+
+#[test]
+fn a_key_that_is_not_that_of_the_tuples_is_an_error() {
+    #[derive(Default)]
+    struct Astray(Keyed<u64>);
+
+    impl Bolt for Astray {
+        fn state<'a>(&'a mut self, states: &mut States<'a>) {
+            states.keyed("counts", ["key"], &mut self.0);
+        }
+
+        fn execute(&mut self, _: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+            *self.0.entry("all".into()) += 1;
+            Ok(())
+        }
+    }
+
+    let folder = Folder::new();
+    let mut topology = folder.topology();
+    add_keys(&mut topology, 20, 1);
+    topology.bolt("astray", Astray::default).parallelism(2).from("keys");
+    let error = Simulation::new(topology, 0).unwrap().finish().unwrap_err().to_string();
+    assert_says(&error, "is not the value of the fields that it is keyed by");
+}

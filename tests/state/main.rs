@@ -1,0 +1,9 @@
+//! Checkpoints: state, sources and sinks through stops, crashes, rollbacks and changes.
+
+mod epochs;
+mod files;
+mod handles;
+mod kills;
+mod operators;
+mod store;
+mod support;

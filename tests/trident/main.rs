@@ -1,0 +1,6 @@
+//! Trident and DRPC.
+
+mod calls;
+mod operations;
+mod states;
+mod support;
