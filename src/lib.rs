@@ -95,6 +95,8 @@ pub use tuple::{
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/time.md")]
 #[doc = include_str!("../docs/joins.md")]
+#[doc = include_str!("../docs/trident.md")]
+#[cfg_attr(feature = "state", doc = include_str!("../docs/state.md"))]
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/windows.md"))]
 #[cfg_attr(feature = "sql", doc = include_str!("../docs/expressions.md"))]
 #[cfg_attr(feature = "multilang", doc = include_str!("../docs/multilang.md"))]

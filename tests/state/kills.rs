@@ -28,7 +28,7 @@ fn prepared() -> Folder {
     folder.write("job.yaml", JOB);
     for name in ["a.in", "b.in", "c.in"] {
         let row =
-            |n: i64| format!("{},s{},{}\n", n - random.i64(0..22), random.u8(..40), random.u16(..));
+            |n: i64| format!("{},s{},{}\n", n - random.i64(0..25), random.u8(..40), random.u16(..));
         folder.write(
             name,
             "time,sensor,value\n".to_owned() + &String::from_iter((100..8_000).map(row)),

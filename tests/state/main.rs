@@ -1,5 +1,7 @@
 //! Checkpoints: state, sources and sinks through stops, crashes, rollbacks and changes.
 
+#![cfg(feature = "cli")]
+
 mod epochs;
 mod files;
 mod handles;

@@ -200,6 +200,7 @@ fn batches_overlap() {
 }
 
 #[test]
+#[cfg(feature = "state")]
 fn a_job_with_a_state_folder_goes_on_from_its_transaction() {
     for seed in 0..5 {
         let (folder, store, luck) =

@@ -37,7 +37,7 @@ impl Answer {
                 Self::Listing { words: counts.values().sum(), text: word_count::listing(counts) }
             }
             Workload::KeyedSum => Self::Digest(Some(keyed_sum::Input::new(side.scale).reference())),
-            Workload::AdWindows => {
+            Workload::AdWindows | Workload::Checkpointed => {
                 Self::Digest(Some(ad_windows::Input::new(side.scale).reference()))
             }
             Workload::WindowJoin => {

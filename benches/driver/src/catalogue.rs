@@ -43,6 +43,7 @@ pub fn comparisons() -> Vec<Comparison> {
         ("ad_windows",              EVENTS,     ours(AdWindows),           peer(RENOIR, AdWindows),     Some(2.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(TIMELY, WindowJoin),    Some(2.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(RENOIR, WindowJoin),    Some(2.0)),
+        ("checkpointed",            EVENTS,     ours(Checkpointed),        Peer(ours(AdWindows)),       Some(0.85)),
         ("manifest",                RECORDS,    ours(Manifest),            Peer(ours(ManifestInRust)),  Some(0.7)),
         ("multilang",               WORDS,      python(Multilang),         Peer(python(MultilangAlone)), Some(0.9)),
         ("hop",                     MEDIAN,     ours(Hop),                 peer(TIMELY, Hop),           Some(0.5)),

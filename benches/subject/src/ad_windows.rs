@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::path::Path;
 use std::time::Instant;
 
 use ahash::AHashMap;
@@ -11,16 +12,20 @@ use workloads::{Report, cores};
 struct Views {
     input: Input,
     source: usize,
-    indexes: Range<u64>,
+    indexes: State<Range<u64>>,
     campaigns: AHashMap<u128, i64>,
 }
 
 impl Spout for Views {
     fn open(&mut self, context: &Context) -> Result<()> {
-        self.source = context.task_index();
+        (self.source, *self.indexes) = (context.task_index(), self.input.indexes());
         self.campaigns =
             campaigns_by_ad().map(|(ad, campaign)| (u128::from_ne_bytes(ad), campaign)).collect();
         Ok(())
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.add("indexes", &mut self.indexes);
     }
 
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
@@ -33,15 +38,18 @@ impl Spout for Views {
     }
 }
 
-pub fn run(scale: f64) -> Result<Report> {
+pub fn run(scale: f64, state: Option<&Path>) -> Result<Report> {
     let input = Input::new(scale);
     let mut topology = Topology::new("ad-windows");
     topology.cores(cores::ids());
+    if let Some(folder) = state {
+        topology.state(folder);
+    }
     topology
         .spout("views", move || Views {
             input,
             source: 0,
-            indexes: input.indexes(),
+            indexes: State::default(),
             campaigns: AHashMap::new(),
         })
         .outputs(["time", "campaign"])

@@ -30,7 +30,12 @@ fn main() -> Result<()> {
         Workload::ManifestInRust => manifest::run(manifest::in_rust, args.scale),
         Workload::Multilang => multilang::in_topology(&args),
         Workload::MultilangAlone => multilang::alone(&args),
-        Workload::AdWindows => ad_windows::run(args.scale),
+        Workload::AdWindows => ad_windows::run(args.scale, None),
+        Workload::Checkpointed => {
+            // Not in the usual temporary folder, which may be in memory.
+            let folder = tempfile::tempdir_in(env!("CARGO_MANIFEST_DIR"))?;
+            ad_windows::run(args.scale, Some(folder.path()))
+        }
         Workload::WindowJoin => window_join::run(args.scale),
         Workload::Hop => latency::hop(args.scale),
         Workload::LoadedPath => latency::loaded_path(args.scale),

@@ -47,6 +47,8 @@ pub enum Workload {
     KeyedSum,
     /// The Yahoo streaming benchmark: filter, look up, keyed count in tumbling windows.
     AdWindows,
+    /// The same with a durable checkpoint every second.
+    Checkpointed,
     /// An equi-join of two streams in tumbling windows.
     WindowJoin,
     /// Totals of a web log in windows, from a topology file.

@@ -106,6 +106,7 @@ impl Saver {
                 self.share
                     .key
                     .as_ref()
+                    .filter(|key| !key.is_empty())
                     .map_or("no key".to_owned(), |key| format!("the key ({})", key.join(", "))),
             );
         }

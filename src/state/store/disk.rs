@@ -26,7 +26,7 @@ const CHUNKS: TableDefinition<'_, ChunkId, &[u8]> = TableDefinition::new("chunks
 pub(super) struct Disk {
     file: Access,
     path: PathBuf,
-    /// Locked, and so dropped after the file.
+    /// It is locked.
     folder: File,
 }
 
@@ -82,6 +82,14 @@ impl Disk {
             Access::Reading(file) => file.begin_read()?,
             Access::Writing(file) => file.begin_read()?,
         })
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.file = Access::None;
+        // Closing is not enough while another thread is between a fork and an exec.
+        let _ = self.folder.unlock();
     }
 }
 
