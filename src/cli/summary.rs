@@ -77,6 +77,10 @@ impl Summary<'_> {
         };
         let remarks = [
             (
+                report.had_finished,
+                "This job had finished. To run it afresh, remove its state folder.".to_owned(),
+            ),
+            (
                 report.drained && report.is_saved,
                 "It was stopped before its input ended. Run it again to go on.".to_owned(),
             ),

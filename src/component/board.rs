@@ -13,6 +13,8 @@ use crate::tuple::TaskId;
 pub(crate) struct Board {
     /// Whether checkpoints outlive the process.
     pub(crate) is_durable: bool,
+    /// Whether the job had finished in an earlier run, so that there is nothing new to write.
+    pub(crate) is_sealed: bool,
     /// Spouts end each epoch up to this one.
     pub(crate) requested: AtomicU64,
     pub(crate) committed: AtomicU64,
@@ -51,8 +53,8 @@ pub(crate) struct Cut {
 }
 
 impl Board {
-    pub(crate) fn new(is_durable: bool) -> Self {
-        Self { is_durable, ..Self::default() }
+    pub(crate) fn new(is_durable: bool, is_sealed: bool) -> Self {
+        Self { is_durable, is_sealed, ..Self::default() }
     }
 
     #[inline]

@@ -238,8 +238,8 @@ impl Context {
         self.directory.board.as_ref().map(|board| board.fail(format!("{self} {cause}"))).is_some()
     }
 
-    /// For a spout: `claim` gets the origin and the cause of each record that is set aside and was
-    /// made from one of its tuples. Such a record counts as handled.
+    /// For a spout: `claim` gets the origin and the cause of each tuple that fails or is set aside
+    /// and was made from one of its own. One that is set aside counts as handled.
     pub fn claim_set_aside(&self, claim: impl Fn(Origin, &str) + Send + Sync + 'static) {
         *self.entry().claimant.lock() = Some(Arc::new(claim));
     }

@@ -90,7 +90,10 @@ impl Directory {
 
     pub(super) fn note_unread(&self, record: String) {
         let mut unread = self.unread.lock();
-        if unread.len() < Self::MOST_UNREAD_KEPT {
+        // A rollback sets the same record aside again.
+        if unread.len() < Self::MOST_UNREAD_KEPT
+            && !(self.board.is_some() && unread.contains(&record))
+        {
             unread.push(record);
         }
     }

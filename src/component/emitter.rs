@@ -179,6 +179,7 @@ impl Emitter {
     /// With epochs, the topology rolls back instead, from whichever hook this is called.
     pub fn fail(&mut self, cause: impl Display) {
         if self.context().roll_back(format_args!("failed: {cause}")) {
+            self.outbox.tell_claimant(&cause.to_string());
             return;
         }
         self.failure = Some(cause.to_string());
@@ -258,6 +259,7 @@ impl Emitter {
     /// Fails the tuple in hand, or sets it aside if it is in no tree.
     #[cold]
     pub(crate) fn reject(&mut self, tuple: Tuple<'_>, cause: &str) {
+        self.outbox.tell_claimant(cause);
         let dispatch = &mut self.outbox.dispatch;
         if dispatch.context.roll_back(cause) {
             return;

@@ -175,13 +175,19 @@ impl Outbox {
         self.put_aside(&[LATE, DEAD_LETTERS], cause, values);
     }
 
+    /// Says whether the spout of the tuple in hand has claimed its failures.
+    pub(super) fn tell_claimant(&self, cause: &str) -> bool {
+        let Some(origin) = Origin::from_word(self.dispatch.lineage.origin) else { return false };
+        let spout = self.dispatch.context.directory.spout_of(origin);
+        let claimant = spout.and_then(|spout| spout.claimant.lock().clone());
+        claimant.map(|claim| claim(origin, cause)).is_some()
+    }
+
     #[cold]
     fn put_aside(&mut self, side_streams: &[&str], cause: &str, values: Map) {
         let context = self.dispatch.context.clone();
+        let is_claimed = self.tell_claimant(cause);
         let origin = Origin::from_word(self.dispatch.lineage.origin);
-        let claimant =
-            origin.and_then(|origin| context.directory.spout_of(origin)?.claimant.lock().clone());
-        let is_claimed = claimant.zip(origin).map(|(claim, origin)| claim(origin, cause)).is_some();
         let origin = origin.map(|origin| context.locate(origin));
         context.meters.set_aside.add(1);
         let read = side_streams.iter().find_map(|&name| {

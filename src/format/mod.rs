@@ -32,7 +32,7 @@ pub use write::Output;
 
 pub(crate) use column::Column;
 pub(crate) use csv::Joiner;
-#[cfg(any(feature = "formats", feature = "multilang"))]
+#[cfg(feature = "multilang")]
 pub(crate) use json_value::json_value;
 pub(crate) use parser::{Head, LeftOut, Parsers, Plan, parse, recycle};
 #[cfg(feature = "sql")]

@@ -40,7 +40,7 @@ pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
     let recovery = checkpoints.as_ref().map(|stored| stored.recover(&plan)).transpose()?;
     let recovery = recovery.unwrap_or_default();
     let board = checkpoints.as_ref().map(|checkpoints| {
-        let board = Board::new(plan.epochs.folder.is_some());
+        let board = Board::new(plan.epochs.folder.is_some(), recovery.is_sealed(&plan));
         board.requested.store(checkpoints.epoch(), Ordering::Release);
         board.committed.store(checkpoints.epoch(), Ordering::Release);
         Arc::new(board)
@@ -65,7 +65,7 @@ pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
     let probes = probes(&plan, &ends);
     let run =
         Arc::new(Run::new(directory, probes, executor_count, Arc::default(), plan.accepts_replays));
-    let (seats, is_sealed) = (seats(&plan), recovery.is_sealed(&plan));
+    let seats = seats(&plan);
     let mut builder = Builder::new(plan, Arc::clone(&run), driver.seats.is_some());
     let mut tasks = builder.build(ends, inlet_spouts, &recovery)?;
     drop(recovery);
@@ -82,7 +82,7 @@ pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
                 Box::new(Berth::new(task, Arc::clone(&board), Arc::clone(handover))) as _
             })
             .collect();
-        tasks.push(Box::new(Keeper::new(checkpoints, builder, handovers, is_sealed)));
+        tasks.push(Box::new(Keeper::new(checkpoints, builder, handovers)));
     }
 
     let mut tasks: AHashMap<_, Box<dyn Task>> =

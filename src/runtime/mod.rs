@@ -22,4 +22,4 @@ pub use running::Running;
 pub use stepper::Stepper;
 
 pub(crate) use executor::Executor;
-pub(crate) use task::{Stall, Step};
+pub(crate) use task::{Stall, Step, guard};

@@ -19,6 +19,8 @@ pub struct Report {
     pub drained: bool,
     /// Whether it has a state folder, from which the next run goes on.
     pub is_saved: bool,
+    /// Whether an earlier run with that folder had finished the job, so that this one did nothing.
+    pub had_finished: bool,
     /// Whether it was killed, or halted by a failure.
     pub killed: bool,
     /// Tuples that were emitted and never executed.
@@ -43,6 +45,7 @@ impl Report {
         let may_repeat = |board: &&Board| board.may_repeat.load(Ordering::Relaxed);
         let report = Self {
             is_saved: board.is_some_and(|board| board.is_durable),
+            had_finished: board.is_some_and(|board| board.is_sealed),
             repeats: board.filter(may_repeat).map_or(0, Board::rollbacks),
             topology: run.directory.name.clone(),
             metrics: run.metrics(),

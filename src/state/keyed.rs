@@ -3,7 +3,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Share;
-use super::handle::{Handle, decode};
+use super::handle::{Handle, Version, decode, try_out};
 use super::log::{Writer, records};
 use super::snapshot::Change;
 use crate::tuple::{Key, KeyMap, Value, ValueRef};
@@ -35,6 +35,8 @@ pub struct Keyed<V> {
     map: KeyMap<Slot<V>>,
     /// The keys that have changed since the last checkpoint. `None` if the next must have them all.
     changed: Option<Vec<Value>>,
+    /// What they have changed from. The user may have swapped two handles since.
+    base: Version,
 }
 
 struct Slot<V> {
@@ -134,7 +136,7 @@ impl<V> Keyed<V> {
 
 impl<V> Default for Keyed<V> {
     fn default() -> Self {
-        Self { map: KeyMap::new(), changed: None }
+        Self { map: KeyMap::new(), changed: None, base: Version::default() }
     }
 }
 
@@ -149,7 +151,10 @@ impl<V: Serialize + DeserializeOwned> Handle for Keyed<V> {
         true
     }
 
-    fn save(&mut self, share: &Share, whole: bool) -> Result<Change> {
+    fn save(&mut self, share: &Share, version: Version) -> Result<Change> {
+        if let Some((_, value)) = self.iter().next() {
+            try_out::<V>(&postcard::to_stdvec(value)?)?;
+        }
         let mut writer = Writer::default();
         let mut write = |key: ValueRef<'_>, value: Option<&V>| {
             ensure!(
@@ -158,6 +163,8 @@ impl<V: Serialize + DeserializeOwned> Handle for Keyed<V> {
             );
             writer.write(key, value)
         };
+        let base = std::mem::replace(&mut self.base, version);
+        let whole = Version { epoch: base.epoch + 1, ..base } != version;
         // Looking a key up costs several times as much as passing it.
         let changed = self.changed.replace(Vec::new());
         let Some(changed) = changed.filter(|keys| !whole && keys.len() <= self.map.len() / 2)
@@ -182,9 +189,9 @@ impl<V: Serialize + DeserializeOwned> Handle for Keyed<V> {
         Ok(Change::Append(writer.log))
     }
 
-    fn load(&mut self, bytes: &[u8], share: Option<&Share>) -> Result<()> {
+    fn load(&mut self, bytes: &[u8], share: Option<&Share>, version: Version) -> Result<()> {
         if share.is_none() {
-            (self.map, self.changed) = (KeyMap::new(), Some(Vec::new()));
+            *self = Self { map: KeyMap::new(), changed: Some(Vec::new()), base: version };
         }
         for record in records(bytes) {
             let (key, value) = record?;

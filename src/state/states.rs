@@ -4,8 +4,9 @@ use std::fmt::Display;
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::handle::Handle;
+use super::handle::{Handle, Version};
 use super::snapshot::Change;
 use super::{Expiring, Keyed, Saved, Share, State};
 
@@ -72,9 +73,9 @@ impl<'a> States<'a> {
         self.handles.is_empty()
     }
 
-    pub(crate) fn save(&mut self, share: &Share, whole: bool) -> Result<Vec<(String, Change)>> {
+    pub(crate) fn save(&mut self, share: &Share, epoch: u64) -> Result<Vec<(String, Change)>> {
         let save = |(name, handle): &mut (String, &mut dyn Handle)| {
-            let change = handle.save(share, whole);
+            let change = handle.save(share, version(name, epoch));
             Ok((
                 name.clone(),
                 change.with_context(|| format!("the state `{name}` cannot be saved"))?,
@@ -86,7 +87,7 @@ impl<'a> States<'a> {
     /// Everything, as [`load`](Self::load) takes it.
     pub(crate) fn save_whole(&mut self, share: &Share) -> Result<BTreeMap<String, Vec<u8>>> {
         let bytes = |(name, Change::Replace(bytes) | Change::Append(bytes))| (name, bytes);
-        Ok(self.save(share, true)?.into_iter().map(bytes).collect())
+        Ok(self.save(share, 0)?.into_iter().map(bytes).collect())
     }
 
     /// Fails unless each handle has a name of its own, and they are those of `stored`, if any.
@@ -99,20 +100,26 @@ impl<'a> States<'a> {
         Ok(())
     }
 
-    pub(crate) fn load(&mut self, stored: &BTreeMap<String, Vec<u8>>) -> Result<()> {
+    pub(crate) fn load(&mut self, stored: &BTreeMap<String, Vec<u8>>, epoch: u64) -> Result<()> {
         self.check_names(Some(stored))?;
         self.handles.iter_mut().try_for_each(|(name, handle)| {
-            handle.load(&stored[name], None).with_context(|| unreadable(name))
+            handle.load(&stored[name], None, version(name, epoch)).with_context(|| unreadable(name))
         })
     }
 
     /// Takes this task's keys from a task of another run.
     pub(crate) fn adopt_keyed(&mut self, saved: &mut Saved<'_>) -> Result<()> {
         for (name, handle) in self.handles.iter_mut().filter(|(_, handle)| handle.is_keyed()) {
-            handle.load(saved.bytes(name)?, Some(saved.share)).with_context(|| unreadable(name))?;
+            handle
+                .load(saved.bytes(name)?, Some(saved.share), Version::default())
+                .with_context(|| unreadable(name))?;
         }
         Ok(())
     }
+}
+
+fn version(name: &str, epoch: u64) -> Version {
+    Version { name_hash: xxh3_64(name.as_bytes()), epoch }
 }
 
 pub(super) fn unreadable(name: &str) -> String {

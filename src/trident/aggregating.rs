@@ -78,7 +78,9 @@ impl Stream {
         combiner: impl Combiner,
     ) -> TridentState {
         let whole = Combining { combiner: combiner.clone(), is_final: true };
-        self.combined_here(output, combiner).persist(id, state, output, whole)
+        let of = combiner.reads().map(|field| format!(" of `{field}`")).unwrap_or_default();
+        let meaning = format!("{}{of}", combiner.name());
+        self.combined_here(output, combiner).persist(id, state, (output, meaning), whole)
     }
 
     /// The same for a reducer, as in [`reduce`](Self::reduce).
@@ -93,7 +95,7 @@ impl Stream {
     where
         F: Fn(&Value, Tuple<'_>) -> Result<Value> + Clone + Send + 'static,
     {
-        self.persist(id, state, output, Reducing(first.into(), reduce))
+        self.persist(id, state, (output, "a reducer".to_owned()), Reducing(first.into(), reduce))
     }
 
     /// Calls `update` with the transaction id and each task's tuples of a batch, if it has any, and
@@ -154,7 +156,7 @@ impl Stream {
         &self,
         id: &str,
         state: MapState,
-        output: &str,
+        (output, meaning): (&str, String),
         update: impl Update,
     ) -> TridentState {
         let (key, rule) = (self.key.clone(), state.0.as_ref().map(|(rule, _)| *rule));
@@ -170,7 +172,7 @@ impl Stream {
         let stage = graph.stage(updates.point.part);
         stage.trees[0].key = Some(key.clone());
         (stage.is_outside, stage.work.table) =
-            (rule.is_some(), Some(Table::new(key.clone(), state)));
+            (rule.is_some(), Some(Table::new(key.clone(), meaning, state)));
         TridentState { updates, key }
     }
 

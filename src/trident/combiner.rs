@@ -25,7 +25,12 @@ pub trait Combiner: Clone + Send + 'static {
         Value::Null
     }
 
-    /// The fields that it reads, to be checked when the topology is built.
+    /// What it computes. A checkpoint that was made by a combiner of another name is refused.
+    fn name(&self) -> &str {
+        "a combiner"
+    }
+
+    /// The field that it reads, to be checked when the topology is built.
     fn reads(&self) -> Option<&str> {
         None
     }
@@ -48,6 +53,10 @@ pub struct Min<N>(pub N);
 pub struct Max<N>(pub N);
 
 impl Combiner for Count {
+    fn name(&self) -> &str {
+        "a count"
+    }
+
     #[inline(always)]
     fn init(&self, _: Tuple<'_>) -> Result<Value> {
         Ok(Value::Int(1))
@@ -64,6 +73,10 @@ impl Combiner for Count {
 }
 
 impl<N: AsRef<str> + Clone + Send + 'static> Combiner for Sum<N> {
+    fn name(&self) -> &str {
+        "a sum"
+    }
+
     #[inline]
     fn init(&self, tuple: Tuple<'_>) -> Result<Value> {
         match tuple.get(self.0.as_ref())? {
@@ -89,8 +102,12 @@ impl<N: AsRef<str> + Clone + Send + 'static> Combiner for Sum<N> {
 }
 
 macro_rules! extreme {
-    ($name:ident, $wanted:expr) => {
+    ($name:ident, $wanted:expr, $words:literal) => {
         impl<N: AsRef<str> + Clone + Send + 'static> Combiner for $name<N> {
+            fn name(&self) -> &str {
+                $words
+            }
+
             fn init(&self, tuple: Tuple<'_>) -> Result<Value> {
                 tuple.get(self.0.as_ref())
             }
@@ -107,8 +124,8 @@ macro_rules! extreme {
     };
 }
 
-extreme!(Min, Ordering::Less);
-extreme!(Max, Ordering::Greater);
+extreme!(Min, Ordering::Less, "a minimum");
+extreme!(Max, Ordering::Greater, "a maximum");
 
 #[inline(always)]
 fn add(first: &Value, second: &Value) -> Result<Value> {

@@ -43,7 +43,7 @@ pub(super) enum Body {
     Given(String),
     Calls(String),
     Operator(AddBolt),
-    Fused(Stage),
+    Fused(Box<Stage>),
 }
 
 /// Where a stream comes out: a part, and in a fused one a tree and the path to a node.
@@ -222,7 +222,7 @@ impl Part {
                     .iter_mut()
                     .flat_map(|tree| tree.feeds.iter_mut().chain(&mut tree.ends_in));
                 feeds.for_each(|feed| feed.component.clone_from(&ids[feed.part]));
-                topology.operator(&self.id, stage)
+                topology.operator(&self.id, *stage)
             }
         };
         self.inputs.into_iter().fold(

@@ -4,7 +4,9 @@ use ahash::AHashMap;
 use anyhow::{Context as _, Result};
 
 use super::node::{Node, Work};
-use crate::{Bolt, Context, Declaration, Emitter, Schema, States, Tuple};
+use crate::runtime::guard;
+use crate::tuple::Map;
+use crate::{Bolt, Context, Declaration, Emitter, Saved, Schema, States, Tuple};
 
 /// A stream that a tree reads.
 #[derive(Clone)]
@@ -62,7 +64,9 @@ impl Tree {
         *seen += 1;
         if *seen == self.senders {
             self.ends_seen.remove(&work.call);
-            self.root.end(work, out);
+            // The trees after this one must hear of the end even after a panic.
+            guard(|| self.root.end(work, out))
+                .unwrap_or_else(|panic| out.set_aside(panic, Map::default()));
             self.ends_out.iter().for_each(|stream| out.stream(stream).emit(()));
         }
     }
@@ -115,22 +119,26 @@ impl Bolt for Stage {
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
         let (tree, side) = self.readers[out.input()];
         let (tree, work) = (&mut self.trees[tree], &mut self.work);
-        work.call = match tree.ends_in.is_empty() {
-            true => 0,
-            false => tuple.origin().context("it belongs to no call")?.position(),
-        };
-        match side {
-            Some(side) => {
-                work.side = side;
-                tree.root.apply(tuple, work, out);
-            }
-            None => tree.note_end(work, out),
+        work.side = side.unwrap_or(0);
+        if tree.ends_in.is_empty() {
+            work.call = 0;
+            tree.root.apply(tuple, work, out);
+            return Ok(());
         }
-        Ok(())
+        work.call = tuple.origin().context("it belongs to no call")?.position();
+        // A call changes no state, so its panic need not roll the topology back.
+        guard(|| match side {
+            Some(_) => tree.root.apply(tuple, work, out),
+            None => tree.note_end(work, out),
+        })
     }
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
         self.work.table.iter_mut().for_each(|table| table.state(states));
+    }
+
+    fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        self.work.table.as_mut().map_or(Ok(()), |table| table.adopt(saved))
     }
 
     fn init_state(&mut self, epoch: u64) -> Result<()> {

@@ -9,7 +9,6 @@ use super::graph::{Body, Graph, Point};
 use super::join::Join;
 use super::node::{Node, Operation};
 use super::operations::{Function, Merge, Outputs, Project, Reply};
-use super::stage::Stage;
 use crate::operators::JoinKind;
 use crate::tuple::FieldSpec;
 use crate::{Bolt, CustomGrouping, Grouping, Row, Schema, TaskId, Tuple};
@@ -236,7 +235,7 @@ impl Stream {
         inputs: Vec<(&Point, Grouping)>,
     ) -> Self {
         let mut graph = self.graph.borrow_mut();
-        let part = graph.add(id, Body::Fused(Stage::default())).part;
+        let part = graph.add(id, Body::Fused(Box::default())).part;
         self.at(graph.plant(part, Node::new(operation), inputs, self.function.is_some()))
     }
 

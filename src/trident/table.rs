@@ -3,12 +3,16 @@
 use anyhow::{Result, ensure};
 
 use super::{Entry, MapState, MapStore, Rule};
-use crate::{Key, Keyed, States, Value};
+use crate::{Key, Keyed, Saved, State, States, Value};
 
 #[derive(Clone)]
 pub(super) struct Table {
     key: Vec<String>,
+    /// What its values are, in words.
+    meaning: String,
     place: Place,
+    /// The last batch that is known to be in an outside store.
+    last_put: State<u64>,
 }
 
 #[derive(Clone)]
@@ -32,23 +36,42 @@ fn ensure_not_ahead(stored: u64, txid: u64) -> Result<()> {
 }
 
 impl Table {
-    pub(super) fn new(key: Vec<String>, state: MapState) -> Self {
+    pub(super) fn new(key: Vec<String>, meaning: String, state: MapState) -> Self {
         let outside = |(rule, store)| Place::Outside { rule, store, unput: Keyed::default() };
-        Self { key, place: state.0.map_or_else(|| Place::Memory(Keyed::default()), outside) }
+        Self {
+            key,
+            meaning,
+            last_put: State::default(),
+            place: state.0.map_or_else(|| Place::Memory(Keyed::default()), outside),
+        }
     }
 
     pub(super) fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.depends_on(&self.meaning).add("last put", &mut self.last_put);
         match &mut self.place {
             Place::Memory(values) => states.keyed("values", &self.key, values),
             Place::Outside { unput, .. } => states.keyed("entries to put", &self.key, unput),
         };
     }
 
+    pub(super) fn adopt(&mut self, saved: &mut Saved<'_>) -> Result<()> {
+        *self.last_put = saved.take::<u64>("last put")?.max(*self.last_put);
+        Ok(())
+    }
+
     pub(super) fn init_state(&mut self, epoch: u64) -> Result<()> {
-        match &mut self.place {
-            Place::Outside { rule: Rule::Plain, .. } | Place::Memory(_) => Ok(()),
-            Place::Outside { store, .. } => ensure_not_ahead(store.newest_txid()?, epoch + 1),
-        }
+        let Place::Outside { rule: Rule::Opaque | Rule::Transactional, store, .. } =
+            &mut self.place
+        else {
+            return Ok(());
+        };
+        let (newest, last_put) = (store.newest_txid()?, *self.last_put);
+        ensure!(
+            newest >= last_put,
+            "its store lacks transaction {last_put}, which this job has put"
+        );
+        // The next batch may be one that the store has had, unless the job has had none.
+        ensure_not_ahead(newest, epoch + u64::from(epoch > 0))
     }
 
     pub(super) fn get(&mut self, key: Key<'_>) -> Result<Option<Value>> {
@@ -109,6 +132,8 @@ impl Table {
             && !unput.is_empty()
         {
             store.put(unput.iter().map(|(key, entry)| (key.into(), entry.clone())).collect())?;
+            *self.last_put =
+                unput.iter().map(|(_, entry)| entry.txid).fold(*self.last_put, u64::max);
             unput.retain(|_, _| false);
         }
         Ok(())

@@ -189,7 +189,11 @@ fn an_anchor_that_is_never_settled_ends_the_run() {
     let mut topology = folder.topology();
     topology.message_timeout(ms(20));
     add_keys(&mut topology, 1, 1);
-    topology.bolt_fn("bolt", |_, out| Ok(out.hold()).map(std::mem::forget)).from("keys");
+    let hoarding = |_: Tuple<'_>, out: &mut Emitter| {
+        std::mem::forget(out.hold());
+        Ok(())
+    };
+    topology.bolt_fn("bolt", hoarding).from("keys");
     let error = Simulation::new(topology, 0).unwrap().finish().unwrap_err().to_string();
     assert_says(&error, "settle anchors in `barrier`");
 }

@@ -140,3 +140,43 @@ fn a_pipe_is_refused_and_what_was_set_aside_is_remembered() {
         assert_eq!([folder.lines("out").len(), folder.lines("bad").len()], [2, 1]);
     }
 }
+
+#[test]
+fn a_rotation_is_noticed_when_the_new_file_begins_as_the_old_one_did() {
+    let folder = Folder::new();
+    let job = || copy(&folder, Source::file(folder.path("app.log")).follow(true), 1);
+    folder.write("app.log", "");
+    run_for(job(), ms(30));
+    folder.append("app.log", "old\n");
+    fs::rename(folder.path("app.log"), folder.path("app.log.1")).unwrap();
+    folder.write("app.log", "");
+    run_for(job(), ms(30));
+    assert_eq!(folder.lines("out.csv"), ["line", "old"]);
+}
+
+#[test]
+fn a_file_never_moves_to_a_task_that_has_finished() {
+    let folder = Folder::new();
+    let job = || copy(&folder, Source::glob(folder.path("*.in")), 2);
+    folder.write("b.in", numbered(0..1_000));
+    folder.write("c.in", numbered(0..1));
+    run_for(job(), ms(100));
+    folder.write("a.in", numbered(0..1));
+    assert_says(&refusal(job()), "b.in too; put the list of files back");
+}
+
+#[test]
+fn a_file_keeps_its_format() {
+    let folder = Folder::new();
+    let job = |output| {
+        let mut topology = folder.topology();
+        add_keys(&mut topology, 100, 1);
+        topology.operator("sink", Sink::file(folder.path("out")).format(output)).from("keys");
+        topology
+    };
+    run_for(job(Output::Jsonl), ms(30));
+    assert_says(
+        &refusal(job(Output::Csv)),
+        "the file out, JSON lines, no key; now it is for the file out, CSV key",
+    );
+}

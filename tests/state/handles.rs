@@ -130,3 +130,63 @@ fn a_key_that_is_not_that_of_the_tuples_is_an_error() {
     let error = Simulation::new(topology, 0).unwrap().finish().unwrap_err().to_string();
     assert_says(&error, "is not the value of the fields that it is keyed by");
 }
+
+#[test]
+fn two_handles_can_be_swapped() {
+    #[derive(Default)]
+    struct Swapping([Keyed<u64>; 2]);
+
+    impl Bolt for Swapping {
+        fn state<'a>(&'a mut self, states: &mut States<'a>) {
+            let [first, second] = &mut self.0;
+            states.keyed("first", ["key"], first).keyed("second", ["key"], second);
+        }
+
+        fn execute(&mut self, tuple: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+            *self.0[0].entry(tuple.get(0)?) += 1;
+            if tuple.get::<i64>(0)? % 100 == 99 {
+                self.0.swap(0, 1);
+            }
+            Ok(())
+        }
+
+        fn finish(&mut self, _: Ending, out: &mut Emitter) -> Result<()> {
+            self.0.iter().flat_map(Keyed::iter).for_each(|(key, &count)| out.emit((key, count)));
+            Ok(())
+        }
+    }
+
+    let folder = Folder::new();
+    run_disturbed(0, |_| {
+        let mut topology = folder.topology();
+        add_keys(&mut topology, 600, 1);
+        topology.bolt("swap", Swapping::default).outputs(["key", "count"]).from("keys");
+        add_sink(&mut topology, &folder, "swap");
+        topology
+    });
+    assert_eq!(folder.sorted("out"), counted(600, 1));
+}
+
+#[test]
+fn a_type_that_could_never_be_restored_fails_its_first_checkpoint() {
+    #[derive(Default)]
+    struct Untagged(State<Vec<serde_json::Value>>);
+
+    impl Bolt for Untagged {
+        fn state<'a>(&'a mut self, states: &mut States<'a>) {
+            states.add("seen", &mut self.0);
+        }
+
+        fn execute(&mut self, _: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+            self.0.push("one".into());
+            Ok(())
+        }
+    }
+
+    let folder = Folder::new();
+    let mut topology = folder.topology();
+    add_keys(&mut topology, 1, 1);
+    topology.bolt("untagged", Untagged::default).from("keys");
+    let error = Simulation::new(topology, 0).unwrap().finish().unwrap_err().to_string();
+    assert_says(&error, "the state `seen` cannot be saved: its type needs a format with names");
+}

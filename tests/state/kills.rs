@@ -91,6 +91,22 @@ fn killed_runs_give_what_an_undisturbed_one_gives() {
 }
 
 #[test]
+fn a_child_that_dies_rolls_the_job_back() {
+    let folder = Folder::new();
+    let job = "
+config: {epoch_every: 20ms}
+spouts: {id: a, generator: {rows: 200, rate: 1000, fields: {n: {sequence: {}}}}}
+bolts:
+  - {id: b, from: a, shell: {command: [python3, child.py]}, outputs: [n], stateless: true}
+  - {id: c, from: b, file: {path: out, format: lines}}
+";
+    folder.write("job.yaml", job);
+    folder.write("child.py", include_str!("child.py"));
+    assert_says(&folder.exits(0, "run job.yaml --state state"), "1 rolled back");
+    assert_eq!(folder.lines("out"), Vec::from_iter((0..200).map(|n| n.to_string())));
+}
+
+#[test]
 fn sensor_days_writes_each_day_once_and_whole_through_stops() {
     let (folder, examples) = (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/examples"));
     fs::copy(format!("{examples}/sensor_days.yaml"), folder.path("job.yaml")).unwrap();

@@ -197,3 +197,21 @@ fn a_store_of_format_1_opens() {
     assert!(1 < begun && begun < resumed.len());
     assert_eq!(resumed, folder.sorted("out.csv"));
 }
+
+#[test]
+fn a_bolt_that_has_finished_takes_no_new_input() {
+    let folder = Folder::new();
+    let job = |inputs: &[&str]| {
+        let mut topology = folder.topology();
+        add_keys(&mut topology, 100, 1);
+        topology.spout("short", || IterSpout::new([(1,)])).outputs(["key"]);
+        inputs.iter().fold(topology.bolt("count", Count::default), |bolt, &input| bolt.from(input));
+        topology
+    };
+    run_for(job(&["short"]), ms(30));
+    assert_refused(
+        &folder,
+        job(&["short", "keys"]),
+        "`count` has finished, so it can take nothing from `keys`",
+    );
+}

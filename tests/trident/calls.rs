@@ -81,7 +81,7 @@ fn trident_answers_calls_that_overlap_each_other_and_rollbacks() {
         topology.inlet("lines").outputs(["line"]);
         let has_failed = std::sync::Arc::new(std::sync::Once::new());
         let words = trident.stream("lines").flat_map(["word"], move |line, out| {
-            if line.get::<&str>(0)? == "" {
+            if line.get::<&str>(0)?.is_empty() {
                 has_failed.call_once(|| out.fail("once"));
             }
             split(line, out)
@@ -161,4 +161,15 @@ fn the_examples_run() {
     let lights = text.split_ascii_whitespace().filter(|&word| word == "Light").count();
     assert_says(run("trident_word_count"), &format!("Light: [[{lights}]]\n"));
     assert_eq!(run("trident_scores").lines().count(), 4);
+}
+
+#[test]
+fn a_panic_fails_only_its_own_call() {
+    let (mut topology, trident) = (Topology::new("panics"), Trident::new());
+    trident.drpc("invert").map(["n"], |args| Ok((100 / args.get::<i64>(0)?,))).reply();
+    trident.add_to(&mut topology).unwrap();
+    let running = topology.start().unwrap();
+    assert_says(running.call("invert", 0, PATIENCE).unwrap_err(), "divide by zero");
+    assert_eq!(running.call("invert", 4, PATIENCE).unwrap().to_string(), "[[25]]");
+    assert_eq!(running.metrics().epochs.unwrap().rollbacks, 0);
 }

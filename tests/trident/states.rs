@@ -146,20 +146,29 @@ fn a_store_that_is_ahead_of_the_job_is_refused_and_untouched() {
         topology.run()
     };
     run().unwrap();
-    assert_says(run().unwrap_err(), "its store has had transaction 28, and this job is at 1");
+    assert_says(run().unwrap_err(), "its store has had transaction 28, and this job is at 0");
     assert_eq!(store.values(), each_key(40));
 }
 
 #[test]
+#[cfg(feature = "state")]
 fn a_batch_that_the_store_has_had_is_skipped_or_applied_to_the_value_before() {
-    for (rule, expected) in [(Rule::Transactional, 100 + 38), (Rule::Opaque, 5 + 40)] {
-        let mut store = MemoryStore::default();
-        store
-            .put(vec![(0.into(), Entry { txid: 1, value: 100.into(), previous: Some(5.into()) })])
-            .unwrap();
-        let mut topology = topology(Rule::Transactional, &Luck::new(0));
-        count_into(&mut topology, MapState::stored(rule, store.clone()), Trident::new()).unwrap();
-        topology.run().unwrap();
+    for (rule, expected) in [(Rule::Transactional, 100), (Rule::Opaque, 5 + 1)] {
+        let (folder, mut store) = (tempfile::tempdir().unwrap(), MemoryStore::default());
+        let run = |store: &MemoryStore, keys: &[i64]| {
+            let (mut topology, trident) = (Topology::new("counts"), Trident::new());
+            topology.state(folder.path()).inlet("keys").outputs(["key"]);
+            trident.allow_inexact();
+            count_into(&mut topology, MapState::stored(rule, store.clone()), trident).unwrap();
+            let mut test = Simulation::new(topology, 0).unwrap();
+            keys.iter().for_each(|&key| test.feed("keys", (key,)).unwrap());
+            test.drain();
+            test.finish().unwrap();
+        };
+        run(&store, &[]);
+        let had = Entry { txid: 2, value: 100.into(), previous: Some(5.into()) };
+        store.put(vec![(0.into(), had)]).unwrap();
+        run(&store, &[0]);
         assert_eq!(store.values()[&0.into()], expected.into());
     }
 }
@@ -208,7 +217,7 @@ fn a_job_with_a_state_folder_goes_on_from_its_transaction() {
         let has_ended = (0..500).any(|_| {
             let mut topology = topology(Rule::Opaque, &luck);
             count_into(
-                topology.state(&*folder.path()),
+                topology.state(folder.path()),
                 MapState::stored(Rule::Opaque, store.clone()),
                 Trident::new(),
             )
@@ -220,4 +229,33 @@ fn a_job_with_a_state_folder_goes_on_from_its_transaction() {
         assert!(has_ended);
         assert_eq!(store.values(), each_key(40));
     }
+}
+
+#[test]
+#[cfg(feature = "state")]
+fn a_job_does_not_go_on_with_an_empty_store_or_another_combiner() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = || {
+        let mut topology = topology(Rule::Transactional, &Luck::new(0));
+        topology.state(folder.path());
+        topology
+    };
+    let with_empty_store = || {
+        let (mut topology, state) = (job(), MapState::stored(Rule::Opaque, MemoryStore::default()));
+        count_into(&mut topology, state, Trident::new()).unwrap();
+        topology.run()
+    };
+    with_empty_store().unwrap();
+    assert_says(with_empty_store().unwrap_err(), "its store lacks transaction");
+
+    let (mut topology, trident) = (job(), Trident::new());
+    let state = MapState::stored(Rule::Opaque, MemoryStore::default());
+    trident.stream("keys").group_by(["key"]).persistent_aggregate(
+        "counts",
+        state,
+        "count",
+        eyewall::trident::Sum("key"),
+    );
+    trident.add_to(&mut topology).unwrap();
+    assert_says(topology.run().unwrap_err(), "now it is for a sum of `key`");
 }

@@ -47,6 +47,8 @@ pub struct Sink {
     anchors: Vec<Anchor>,
     /// Whether lines wait for the commit of their epoch.
     commits: bool,
+    /// What the lines of a file must have in common, in words.
+    form: String,
     last_pieces: State<Vec<Piece>>,
     /// An error from `execute` would only set its tuple aside, so `wake` returns it.
     failure: Option<Error>,
@@ -106,8 +108,18 @@ impl Sink {
     }
 
     fn new(options: Options, encoder: Encoder) -> Self {
-        let (lines, anchors, commits, last_pieces) = Default::default();
-        Self { options, encoder, target: None, lines, anchors, commits, last_pieces, failure: None }
+        let (lines, anchors, commits, form, last_pieces) = Default::default();
+        Self {
+            options,
+            encoder,
+            target: None,
+            lines,
+            anchors,
+            commits,
+            form,
+            last_pieces,
+            failure: None,
+        }
     }
 
     fn target(&self) -> &Target {
@@ -154,6 +166,8 @@ impl Bolt for Sink {
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
         let page = || self.encoder.page(context.inputs().next());
+        let header = String::from_utf8_lossy(page().header.trim_ascii_end()).into_owned();
+        self.form = format!("{} {header}", self.encoder.output.name()).trim_end().to_owned();
         let is_csv = self.encoder.output == Output::Csv;
         self.target =
             Some(context.shared(|| Target::open(&self.options, page(), is_csv, context))?);
@@ -199,8 +213,13 @@ impl Bolt for Sink {
     }
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
-        if self.options.path.is_some() {
-            states.add("lines", &mut self.last_pieces);
+        if let Some(path) = &self.options.path {
+            // Not its folder, so that a job can be moved.
+            states.depends_on(format_args!(
+                "the file {}",
+                path.file_name().unwrap_or_default().display()
+            ));
+            states.depends_on(&self.form).add("lines", &mut self.last_pieces);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
@@ -11,6 +11,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::input::open;
 
+/// Less than this may be just a header, which the next file of a rotation has too.
+const TELLING_BYTES: u64 = 4 << 10;
+
 /// The bytes that have been read from the start of a file.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Extent {
@@ -18,6 +21,8 @@ pub(super) struct Extent {
     pub(super) hash: u64,
     /// Whether the file ended there.
     pub(super) is_whole: bool,
+    /// Only for a followed file.
+    pub(super) inode: u64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -62,7 +67,11 @@ impl Extent {
 
     /// For a followed file: what it was rotated to meanwhile, if it was.
     pub(super) fn find_rotated(self, path: &Path) -> Result<Option<File>> {
-        if self.is_start_of(&open(path)?)? {
+        let is_same = |file: &File| {
+            let may_be = self.bytes >= TELLING_BYTES || file.metadata()?.ino() == self.inode;
+            anyhow::Ok(may_be && self.is_start_of(file)?)
+        };
+        if is_same(&open(path)?)? {
             return Ok(None);
         }
         let stem = path.file_stem().unwrap_or_default().as_bytes();
@@ -78,9 +87,10 @@ impl Extent {
         }
         // Were it not the newest, the lines of another rotation would be passed over.
         match siblings.into_iter().max().map(|(_, newest)| open(&newest)).transpose()? {
-            Some(newest) if self.is_start_of(&newest)? => Ok(Some(newest)),
+            Some(newest) if is_same(&newest)? => Ok(Some(newest)),
             _ => bail!(
-                "it has changed since the checkpoint, and not by one rotation that left it beside the new file"
+                "it has changed since the checkpoint, and not by one rotation that left it beside the new file; \
+                 put the file that was being read back under its name, or remove the state folder"
             ),
         }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow};
 
 use super::block::{Block, Flawed};
-use super::bookmark::Bookmark;
+use super::bookmark::{Bookmark, Extent};
 use super::decoder::Decoding;
 use super::input::{Input, Place};
 use super::line_reader::{Cut, Limits, LineReader};
@@ -70,6 +70,8 @@ pub(super) struct Feed {
     pub(super) bookmark: Bookmark,
     /// What an earlier run has dealt with, until the end of this file.
     passed: Bookmark,
+    /// That of the followed file that is being read.
+    inode: u64,
 }
 
 impl Reading {
@@ -98,6 +100,7 @@ impl Feed {
             has_ended: false,
             bookmark: Bookmark::default(),
             passed: Bookmark::default(),
+            inode: 0,
         }
     }
 
@@ -106,6 +109,8 @@ impl Feed {
             let Reading { seen, may_stay_open, .. } = &self.reading;
             self.input = Some(Input::new(&self.place, seen.as_ref(), *may_stay_open)?);
             self.is_pipe = matches!(self.input, Some(Input::Pipe(_)));
+            self.inode = self.followed_inode()?;
+            self.bookmark.read.inode = self.inode;
         }
         Ok(())
     }
@@ -122,7 +127,11 @@ impl Feed {
                 (self.input, self.has_ended) = (None, true);
             }
         }
-        (self.bookmark, self.passed) = (bookmark, bookmark);
+        self.passed = bookmark;
+        self.inode = self.followed_inode()?;
+        // At once, or epochs would commit meanwhile and pass for progress between two rollbacks.
+        self.read_ahead(false, |feed| feed.passed.next_line > feed.reader.next_line())?;
+        self.bookmark = bookmark;
         Ok(())
     }
 
@@ -148,19 +157,28 @@ impl Feed {
 
     /// Reads until the head has been studied, or there is none. That can mean waiting for a pipe.
     pub(super) fn read_head(&mut self) -> Result<()> {
-        let mut ahead = Vec::new();
-        while matches!(self.stage, Stage::Head { .. }) {
-            let mut block = Block::default();
+        self.read_ahead(true, |feed| matches!(feed.stage, Stage::Head { .. }))
+    }
+
+    /// Keeps what it reads for [`next`](Self::next).
+    fn read_ahead(&mut self, waits: bool, goes_on: impl Fn(&Self) -> bool) -> Result<()> {
+        let (mut ahead, mut block) = (Vec::new(), Block::default());
+        while goes_on(self) {
             match self.next(&mut block)? {
-                Step::Filled => ahead.push(Ok(block)),
+                Step::Filled if block.is_spent() && !block.is_last => {}
+                Step::Filled => ahead.push(Ok(std::mem::take(&mut block))),
                 Step::Flawed(flawed) => ahead.push(Err(flawed)),
                 Step::Busy => {}
-                Step::Dry => std::thread::sleep(HEAD_PATIENCE / 10),
-                Step::End => break,
+                Step::Dry if waits => std::thread::sleep(HEAD_PATIENCE / 10),
+                Step::Dry | Step::End => break,
             }
         }
         ahead.into_iter().rev().for_each(|item| self.waiting.push_front(item));
         Ok(())
+    }
+
+    fn followed_inode(&self) -> Result<u64> {
+        if let Some(Input::Followed(tail)) = &self.input { tail.inode() } else { Ok(0) }
     }
 
     /// Reads at most once. `block` is one that is spent.
@@ -206,6 +224,7 @@ impl Feed {
                     self.reader = self.reading.line_reader();
                     self.passed = Bookmark::default();
                     self.bookmark.flawed_line = 0;
+                    self.inode = self.followed_inode()?;
                     self.stage = Stage::first();
                 } else {
                     (self.input, self.has_ended) = (None, true);
@@ -257,7 +276,8 @@ impl Feed {
                 let first = joiner.as_mut().map_or(first, join);
                 block.fill(lines, first, joins);
                 block.parsers.clone_from(parsers);
-                (block.read, block.is_last) = (Some(self.reader.extent()), is_last);
+                let read = Extent { inode: self.inode, ..self.reader.extent() };
+                (block.read, block.is_last) = (Some(read), is_last);
                 block.skip_to(self.passed.next_line);
                 Ok(Step::Filled)
             }

@@ -67,6 +67,10 @@ impl LineReader {
         }
     }
 
+    pub(super) fn next_line(&self) -> u64 {
+        self.next_line
+    }
+
     pub(super) fn extent(&self) -> Extent {
         let with_hash =
             |(extent, hasher): &(Extent, Box<Xxh3>)| Extent { hash: hasher.digest(), ..*extent };

@@ -287,9 +287,11 @@ impl Spout for FileSpout {
         let ((bookmarks, has_ended), (files, _)) = (&*self.bookmarks, self.files());
         let mut names = self.rota.iter().map(|partition| partition.feed.lock().place.name());
         files.lock().resume(bookmarks)?;
-        let has_more = *has_ended && self.rota.iter().count() > bookmarks.len();
-        match names.find(|name| has_more && !bookmarks.contains_key(name)) {
-            Some(name) => bail!("it had read all its files, and now has {name} too"),
+        let is_closed = *has_ended && files.lock().len() > 1;
+        match names.find(|name| is_closed && !bookmarks.contains_key(name)) {
+            Some(name) => bail!(
+                "it had read all its files, and now has {name} too; put the list of files back"
+            ),
             None => Ok(()),
         }
     }

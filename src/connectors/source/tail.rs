@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::ErrorKind;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -53,6 +53,10 @@ impl Tail {
         );
         self.successors.push_front(std::mem::replace(&mut self.file, rotated));
         Ok(())
+    }
+
+    pub(super) fn inode(&self) -> Result<u64> {
+        Ok(self.file.metadata()?.ino())
     }
 
     pub(super) fn read(&mut self, buffer: &mut [u8]) -> Result<Got> {

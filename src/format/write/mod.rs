@@ -27,6 +27,18 @@ pub enum Output {
     Lines,
 }
 
+impl Output {
+    /// As a checkpoint knows it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Jsonl => "JSON lines",
+            Self::Csv => "CSV",
+            Self::Table => "a table",
+            Self::Lines => "lines",
+        }
+    }
+}
+
 /// Writes tuples for one task.
 #[derive(Clone)]
 pub(crate) struct Encoder {

@@ -58,7 +58,8 @@ pub(super) struct Pending {
 impl Pending {
     pub(super) fn hold(tuple: Tuple<'_>, bytes: usize, out: &mut Emitter) -> Self {
         let anchor = out.hold();
-        let copy = (!anchor.is_tracked()).then(|| tuple.to_owned());
+        let can_be_replayed = anchor.is_tracked() || out.context().has_epochs();
+        let copy = (!can_be_replayed).then(|| tuple.to_owned());
         Self { anchor, bytes: if copy.is_some() { bytes } else { 0 }, copy }
     }
 

@@ -188,6 +188,7 @@ impl Bolt for JoinBolt {
     follow_time!(tuples);
 
     fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states.depends_on(self.sides.terms());
         self.windower.state(states.holds_tuples().add("tuples", &mut self.tuples.panes));
     }
 

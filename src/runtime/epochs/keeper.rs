@@ -27,8 +27,6 @@ pub(in crate::runtime) struct Keeper {
     handovers: Vec<(TaskId, Arc<Mutex<Handover>>)>,
     /// By task id.
     progress: Vec<Progress>,
-    /// If so, there is nothing new to write.
-    is_sealed: bool,
     period: Duration,
     next_epoch_at: Timestamp,
     /// Since the last commit.
@@ -49,7 +47,6 @@ impl Keeper {
         checkpoints: Checkpoints,
         builder: Builder,
         handovers: Vec<(TaskId, Arc<Mutex<Handover>>)>,
-        is_sealed: bool,
     ) -> Self {
         let context = builder.run.probes.last().expect("the keeper is a task").context.clone();
         let period = builder.plan.epochs.period();
@@ -60,7 +57,6 @@ impl Keeper {
             checkpoints,
             builder,
             handovers,
-            is_sealed,
             period,
             rollbacks: 0,
             resume_at: None,
@@ -90,7 +86,7 @@ impl Keeper {
         };
         let components = (self.builder.plan.saving())
             .map(|planned| (planned.id.clone(), planned.tasks.iter().map(&mut snapshot).collect()));
-        match self.is_sealed {
+        match self.board.is_sealed {
             true => components.for_each(drop),
             false => self.checkpoints.commit(epoch, components)?,
         }

@@ -38,7 +38,7 @@ impl Checkpoints {
         let recover = || {
             let stored = self.store.load()?.into_iter().map(|(id, tasks)| (id, tasks.into()));
             let recovery = Recovery(stored.collect());
-            if self.epoch() > 0 {
+            if self.epoch() > 0 && plan.epochs.folder.is_some() {
                 recovery.check(plan)?;
             }
             anyhow::Ok(recovery)
@@ -81,11 +81,11 @@ impl Recovery {
         for new in plan.saving().filter(|planned| !self.0.contains_key(&planned.id)) {
             let id = &new.id;
             ensure!(!new.declaration.has_state, "it has no state for `{id}`, which is new");
-            let mut reached = plan.components.iter().zip(&new.reaches).filter(|other| *other.1);
-            if let Some((ended, _)) =
-                reached.find(|(other, _)| new.is_source && self.has_ended(other))
-            {
-                bail!("`{}` has finished, so it takes nothing from `{id}`, which is new", ended.id);
+        }
+        for live in plan.saving().filter(|planned| planned.is_source && !self.has_ended(planned)) {
+            let mut reached = plan.components.iter().zip(&live.reaches).filter(|other| *other.1);
+            if let Some((ended, _)) = reached.find(|(other, _)| self.has_ended(other)) {
+                bail!("`{}` has finished, so it can take nothing from `{}`", ended.id, live.id);
             }
         }
         Ok(())

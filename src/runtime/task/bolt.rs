@@ -370,7 +370,7 @@ impl Task for BoltTask {
             bolt.prepare(&self.context)?;
             let mut states = States::default();
             bolt.state(&mut states);
-            states.load(&encoded)?;
+            states.load(&encoded, 0)?;
             bolt.init_state(0)
         })
     }

@@ -10,7 +10,7 @@ use crate::tuple::Timestamp;
 
 /// Runs `call`, and turns a panic into an error with its message.
 #[inline]
-pub(in crate::runtime) fn guard<T>(call: impl FnOnce() -> T) -> Result<T> {
+pub(crate) fn guard<T>(call: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(call)).map_err(|panic| {
         let text = panic
             .downcast_ref::<String>()

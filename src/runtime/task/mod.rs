@@ -10,7 +10,8 @@ mod timeout;
 use anyhow::Result;
 
 pub(super) use bolt::BoltTask;
-pub(super) use instance::{Instance, guard};
+pub(super) use instance::Instance;
+pub(crate) use instance::guard;
 pub(super) use saver::Saver;
 pub(super) use spout::SpoutTask;
 pub(super) use timeout::Timeout;

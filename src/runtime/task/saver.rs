@@ -60,7 +60,7 @@ impl Saver {
             let (was, is) = (&first.about.shape, &self.shape);
             ensure!(was == is, "its checkpoint was made for {was}; now it is for {is}");
             if stored.len() == self.share.tasks && first.about.places == self.share.places {
-                states.load(&stored[self.share.task].handles)?;
+                states.load(&stored[self.share.task].handles, self.epoch - 1)?;
                 about = stored[self.share.task].about.clone();
             } else {
                 about = self.rescale(&stored, component, list, adopt)?;
@@ -152,7 +152,7 @@ impl Saver {
             counts: counts(&self.context.meters).map(Count::get),
             timeline,
         };
-        let snapshot = Snapshot { about, handles: states.save(&self.share, false)? };
+        let snapshot = Snapshot { about, handles: states.save(&self.share, self.epoch)? };
         let pause = self.context.now().since(began).as_nanos() as u64;
         self.board.longest_pause_ns.fetch_max(pause, Ordering::Relaxed);
         let cut =

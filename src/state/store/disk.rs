@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::ops::Range;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Error, Result, bail, ensure};
@@ -11,6 +11,7 @@ use redb::{
     Builder, Database, DatabaseError, ReadOnlyDatabase, ReadTransaction, ReadableDatabase,
     ReadableTable, StorageError, TableDefinition,
 };
+use rustix::fs::access;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::shelf::{ChunkId, DAMAGED, Shelf};
@@ -46,7 +47,9 @@ fn builder() -> Builder {
 impl Disk {
     /// Also returns the catalogue, if there is one.
     pub(super) fn open(path: &Path) -> Result<(Self, Option<Vec<u8>>)> {
+        ensure!(!path.is_file(), "it is a file, and must be a folder");
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        access(path, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from)?;
         let folder = File::open(path)?;
         match folder.try_lock() {
             Err(TryLockError::WouldBlock) => bail!("it is in use by another run"),
@@ -148,7 +151,7 @@ impl Shelf for Disk {
             Access::None => {
                 // Under another name until it holds an epoch, so that no store is ever half made.
                 let draft = self.path.with_extension("new");
-                File::create(&draft)?;
+                File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
                 let file = builder().create(&draft)?;
                 write(&file, catalogue, added, removed)?;
                 fs::rename(draft, &self.path)?;

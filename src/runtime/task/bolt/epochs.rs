@@ -110,7 +110,9 @@ impl BoltTask {
             if let Some(step) = self.settle()? {
                 return Ok(step);
             }
-            self.save(Some(!self.inbox.was_stopped()))?;
+            // Without a folder, a stop has called `finish` too.
+            let has_finished = !(self.inbox.was_stopped() && self.saver().board.is_durable);
+            self.save(Some(has_finished))?;
             self.out.outbox.close(self.inbox.was_stopped(), self.inbox.newest);
             return self.send().map(|()| Step::Moved);
         }
