@@ -152,7 +152,7 @@ fn large_state(keys: i64) {
     });
     let [filling, recovery, steady] = [0, 1, 2].map(|at| median(runs.iter().map(|run| run[at])));
     println!(
-        "{keys} keys: longest pause {filling:.0?} as they come and {steady:.0?} after; recovery {recovery:.0?}"
+        "{keys} keys: longest pause {filling:.0?} as they come and {steady:.0?} after; recovery {recovery:.1?}"
     );
 }
 

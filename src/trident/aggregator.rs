@@ -60,7 +60,11 @@ impl<A: Aggregator> Operation for Aggregating<A> {
     #[inline]
     fn apply(&mut self, tuple: Tuple<'_>, out: &mut Collector<'_>) -> Result<()> {
         let groups = self.groups.of(out.work);
-        self.key.keys.with(tuple, 0, |key| self.aggregator.aggregate(groups.entry(key), tuple))
+        let state = match self.key.keys.short(tuple, 0) {
+            Some(key) => groups.entry(key),
+            None => self.key.keys.with(tuple.spill(), 0, |key| groups.entry(key)),
+        };
+        self.aggregator.aggregate(state, tuple)
     }
 
     fn end(&mut self, out: &mut Collector<'_>) {
@@ -86,11 +90,11 @@ pub(super) struct Combining<C> {
 impl<C: Combiner> Combining<C> {
     #[inline(always)]
     pub(super) fn add(&self, total: &mut Value, value: Value) -> Result<()> {
-        *total = match (&*total, &value) {
-            (_, Value::Null) => return Ok(()),
-            (Value::Null, _) => value,
+        match (&*total, &value) {
+            (_, Value::Null) => {}
+            (Value::Null, _) => *total = value,
             _ => self.combiner.combine(total, &value)?,
-        };
+        }
         Ok(())
     }
 }

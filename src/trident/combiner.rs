@@ -14,11 +14,11 @@ pub trait Combiner: Clone + Send + 'static {
     /// An error sets the tuple aside.
     fn init(&self, tuple: Tuple<'_>) -> Result<Value>;
 
-    /// Two values as one.
+    /// Adds `other` to `total`.
     ///
     /// # Errors
-    /// An error, such as an overflow, sets the second aside.
-    fn combine(&self, first: &Value, second: &Value) -> Result<Value>;
+    /// An error, such as an overflow, sets `other` aside, and must leave `total` as it was.
+    fn combine(&self, total: &mut Value, other: &Value) -> Result<()>;
 
     /// The value of no tuples.
     fn zero(&self) -> Value {
@@ -63,8 +63,8 @@ impl Combiner for Count {
     }
 
     #[inline(always)]
-    fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
-        add(first, second)
+    fn combine(&self, total: &mut Value, other: &Value) -> Result<()> {
+        add(total, other)
     }
 
     fn zero(&self) -> Value {
@@ -88,8 +88,8 @@ impl<N: AsRef<str> + Clone + Send + 'static> Combiner for Sum<N> {
     }
 
     #[inline(always)]
-    fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
-        add(first, second)
+    fn combine(&self, total: &mut Value, other: &Value) -> Result<()> {
+        add(total, other)
     }
 
     fn zero(&self) -> Value {
@@ -112,9 +112,11 @@ macro_rules! extreme {
                 tuple.get(self.0.as_ref())
             }
 
-            fn combine(&self, first: &Value, second: &Value) -> Result<Value> {
-                let is_better = compare(second.as_ref(), first.as_ref()) == $wanted;
-                Ok(if is_better { second } else { first }.clone())
+            fn combine(&self, total: &mut Value, other: &Value) -> Result<()> {
+                if compare(other.as_ref(), total.as_ref()) == $wanted {
+                    total.clone_from(other);
+                }
+                Ok(())
             }
 
             fn reads(&self) -> Option<&str> {
@@ -128,16 +130,18 @@ extreme!(Min, Ordering::Less, "a minimum");
 extreme!(Max, Ordering::Greater, "a maximum");
 
 #[inline(always)]
-fn add(first: &Value, second: &Value) -> Result<Value> {
-    match (first, second) {
-        (Value::Int(first), Value::Int(second)) => {
-            first.checked_add(*second).map(Value::Int).context("the sum overflows")
+fn add(total: &mut Value, other: &Value) -> Result<()> {
+    match (&mut *total, other) {
+        (Value::Int(total), Value::Int(other)) => {
+            *total = total.checked_add(*other).context("the sum overflows")?;
         }
-        _ => add_any(first.as_ref(), second.as_ref()),
+        _ => *total = add_any(total.as_ref(), other.as_ref())?,
     }
+    Ok(())
 }
 
 /// Exact, unless one is a float.
+#[inline(never)]
 fn add_any(first: ValueRef<'_>, second: ValueRef<'_>) -> Result<Value> {
     let exact = |value| match value {
         ValueRef::Int(int) => Some(Decimal::from(int)),
