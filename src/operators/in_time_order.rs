@@ -41,19 +41,15 @@ impl InTimeOrder {
 impl Bolt for InTimeOrder {
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         need_event_time(inputs, "")?;
-        let mut fields = inputs[0].fields().to_vec();
         for input in inputs {
             ensure!(
                 input.names().eq(inputs[0].names()),
                 "{input} and {} have different fields",
                 inputs[0]
             );
-            for (field, theirs) in fields.iter_mut().zip(input.fields()) {
-                field.kind = field.kind.filter(|_| field.kind == theirs.kind);
-            }
             bolt.keyed_by(input, &self.key);
         }
-        bolt.outputs(fields).follows_watermarks().needs_origins();
+        bolt.outputs(Schema::merged_fields(inputs)).follows_watermarks().needs_origins();
         Ok(())
     }
 

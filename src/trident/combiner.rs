@@ -2,8 +2,9 @@ use std::cmp::Ordering;
 
 use anyhow::{Context as _, Result, bail};
 
-use crate::aggregate::compare;
-use crate::{Decimal, Tuple, Value, ValueRef};
+use crate::aggregate::{Number, compare};
+use crate::tuple::FromValue;
+use crate::{Tuple, Value, ValueRef};
 
 /// An aggregate whose parts can be combined in any order. Each task combines its own tuples before
 /// the exchange, so only one row for each key crosses it.
@@ -143,18 +144,12 @@ fn add(total: &mut Value, other: &Value) -> Result<()> {
 /// Exact, unless one is a float.
 #[inline(never)]
 fn add_any(first: ValueRef<'_>, second: ValueRef<'_>) -> Result<Value> {
-    let exact = |value| match value {
-        ValueRef::Int(int) => Some(Decimal::from(int)),
-        ValueRef::Decimal(decimal) => Some(decimal),
-        _ => None,
-    };
-    if let Some((first, second)) = exact(first).zip(exact(second)) {
-        return first.checked_add(second).map(Value::from).context("the sum overflows");
+    let numbers = Number::from_value(first).zip(Number::from_value(second));
+    let (first, second) = numbers.context("only numbers can be added")?;
+    match first.to_decimal().zip(second.to_decimal()) {
+        Some((first, second)) => {
+            first.checked_add(second).map(Value::from).context("the sum overflows")
+        }
+        None => Ok((first.to_float() + second.to_float()).into()),
     }
-    let float = |value| match value {
-        ValueRef::Float(float) => Some(float),
-        _ => exact(value)?.try_into().ok(),
-    };
-    let floats = float(first).zip(float(second));
-    floats.map(|(first, second)| (first + second).into()).context("only numbers can be added")
 }

@@ -58,18 +58,14 @@ pub(super) struct Merge;
 
 impl Operation for Merge {
     fn fit(&mut self, inputs: &[&Schema]) -> Result<Vec<FieldSpec>> {
-        let mut fields = inputs[0].fields().to_vec();
         for input in inputs {
             let [first, other] = [inputs[0], input].map(|input| Vec::from_iter(input.names()));
             ensure!(
                 first.len() == other.len(),
                 "{first:?} and {other:?} cannot be merged, as their lengths differ"
             );
-            for (field, theirs) in fields.iter_mut().zip(input.fields()) {
-                field.kind = field.kind.filter(|_| field.kind == theirs.kind);
-            }
         }
-        Ok(fields)
+        Ok(Schema::merged_fields(inputs))
     }
 
     fn apply(&mut self, tuple: Tuple<'_>, out: &mut Collector<'_>) -> Result<()> {

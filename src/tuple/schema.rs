@@ -82,6 +82,17 @@ impl Schema {
         }
     }
 
+    /// The fields of the first stream, each with its type only if all the streams declare that.
+    pub(crate) fn merged_fields(streams: &[&Self]) -> Vec<FieldSpec> {
+        let mut fields = streams[0].fields().to_vec();
+        for stream in streams {
+            for (field, theirs) in fields.iter_mut().zip(stream.fields()) {
+                field.kind = field.kind.filter(|_| field.kind == theirs.kind);
+            }
+        }
+        fields
+    }
+
     pub(crate) fn timed(self, timed: bool) -> Self {
         Self { timed, ..self }
     }

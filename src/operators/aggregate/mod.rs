@@ -29,6 +29,7 @@ pub(crate) use picks::compare;
 pub use picks::{first, last, max, min, top};
 pub use sums::{count, count_of, mean, sum, weighted_mean};
 pub use tallies::{approximate_percentile, count_distinct, distinct, most_frequent, percentile};
+pub(crate) use total::Number;
 
 pub(super) use column::{Column, add_to_all, column};
 pub(super) use sums::counts_tuples;

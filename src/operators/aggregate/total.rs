@@ -9,7 +9,7 @@ use crate::tuple::FromValue;
 use crate::{Decimal, Value, ValueRef};
 
 #[derive(Clone, Copy)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Int(i64),
     Float(f64),
     Decimal(Decimal),
@@ -29,7 +29,7 @@ impl FromValue<'_> for Number {
 
 impl Number {
     #[inline]
-    pub(super) fn to_float(self) -> f64 {
+    pub(crate) fn to_float(self) -> f64 {
         match self {
             Self::Int(value) => value as f64,
             Self::Float(value) => value,
@@ -37,7 +37,7 @@ impl Number {
         }
     }
 
-    pub(super) fn to_decimal(self) -> Option<Decimal> {
+    pub(crate) fn to_decimal(self) -> Option<Decimal> {
         match self {
             Self::Int(value) => Some(value.into()),
             Self::Float(_) => None,
