@@ -190,3 +190,38 @@ fn a_type_that_could_never_be_restored_fails_its_first_checkpoint() {
     let error = Simulation::new(topology, 0).unwrap().finish().unwrap_err().to_string();
     assert_says(&error, "the state `seen` cannot be saved: its type needs a format with names");
 }
+
+#[test]
+fn expiring_state_keeps_its_times_through_restarts() {
+    struct Visits(Expiring<u64>);
+
+    impl Bolt for Visits {
+        fn state<'a>(&'a mut self, states: &mut States<'a>) {
+            states.expiring("visits", ["key"], &mut self.0);
+        }
+
+        fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+            let (key, time): (Key<'_>, i64) = tuple.unpack()?;
+            let visits = self.0.entry(key, Timestamp::from_millis(time));
+            *visits += 1;
+            out.emit((time, *visits));
+            Ok(())
+        }
+    }
+
+    // Each of five keys comes ten times, and then pauses for longer than it lasts.
+    let time = |n: i64| n + n / 50 * 100;
+    let folder = Folder::new();
+    run_disturbed(0, |tasks| {
+        let mut topology = folder.topology();
+        let rows = move || IterSpout::new((0..300).map(move |n| (n % 5, time(n))));
+        topology.spout("in", move || RateLimit::new(rows(), 1_000.0)).outputs(["key", "time"]);
+        let visits = topology.bolt("visits", || Visits(Expiring::after(ms(20))));
+        visits.outputs(["time", "visits"]).parallelism(tasks).from("in");
+        add_sink(&mut topology, &folder, "visits");
+        topology
+    });
+    let mut expected = Vec::from_iter((0..300).map(|n| format!("{}\t{}", time(n), n % 50 / 5 + 1)));
+    expected.sort_unstable();
+    assert_eq!(folder.sorted("out"), expected);
+}

@@ -163,3 +163,25 @@ fn a_window_on_processing_time_fires_after_a_restart_with_no_new_tuple() {
     second.advance(ms(100));
     assert_eq!(second.take("out")[0][2], 1.into());
 }
+
+#[test]
+fn trident_with_an_event_time_window_and_a_state_in_memory() {
+    use eyewall::trident::{MapState, Sum, Trident};
+
+    assert_resumes(|topology, tasks| {
+        let (trident, window) = (Trident::new(), Window::tumbling(ms(25)).by(["key"]));
+        let values = trident.stream("left").project(["key", "value"]).parallelism(tasks);
+        let sums = values.through("sums", window.aggregate("sum", sum("value"))).parallelism(tasks);
+        let totals = sums.group_by(["window_start"]);
+        let totals = totals.persistent_aggregate("totals", MapState::memory(), "total", Sum("sum"));
+        totals.parallelism(5 - tasks).new_values().output("updates");
+        trident.add_to(topology).unwrap();
+        // The values on the way depend on where batches end, and the last of each does not.
+        let last = Window::session(ms(3_600_000)).processing_time().by(["window_start"]);
+        let last = last.aggregate("total", max("total")).then(["start", "total"], |row, out| {
+            out.emit(&row[2..]);
+            Ok(())
+        });
+        topology.operator("tested", last).from("updates");
+    });
+}

@@ -164,3 +164,20 @@ fn a_missing_field_is_a_fault_of_the_topology() {
     trident.add_to(&mut topology).unwrap();
     assert_says(topology.check().unwrap_err(), "did you mean `score`?");
 }
+
+#[test]
+fn a_sum_takes_any_kind_of_number() {
+    let summed = |other: Value| {
+        rows(move |scores, _| {
+            let other = other.clone();
+            let mixed = scores.flat_map(["n"], move |tuple, out| {
+                out.emit((tuple.value(1),));
+                out.emit((&other,));
+                Ok(())
+            });
+            mixed.aggregate("sum", Sum("n"))
+        })
+    };
+    assert_eq!(summed(Decimal::new(10, 2).into()), ["24.20", "7.30"]);
+    assert_eq!(summed(0.25.into()), ["24.5", "7.75"]);
+}
