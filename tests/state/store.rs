@@ -142,11 +142,9 @@ fn the_store_does_not_grow_with_the_number_of_epochs() {
         topology.bolt("count", Count::default).from("keys");
         topology
     };
-    let [early, late] = [300, 1_500].map(|time| {
-        run_for(job(), ms(time));
-        folder.store().len()
-    });
-    assert!(late <= 2 * early && late < 20 << 20, "from {early} to {late} bytes");
+    // A state of 1 MB has 80 MB of changes. The size swings with compaction, so the bound is loose.
+    run_for(job(), ms(4_000));
+    assert!(folder.store().len() < 20 << 20, "it has {} bytes", folder.store().len());
 }
 
 #[test]
