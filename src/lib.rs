@@ -79,7 +79,7 @@ pub use grouping::{CustomGrouping, Grouping, WhenFull};
 pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};
 pub use operators::aggregate;
-pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper};
+pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper, Tap};
 pub use state::{Expiring, Keyed, Saved, State, States};
 pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
 pub use tuple::{

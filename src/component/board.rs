@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::link::Pulse;
 use crate::state::Snapshot;
-use crate::tuple::TaskId;
+use crate::tuple::{TaskId, Timestamp};
 
 #[derive(Default)]
 pub(crate) struct Board {
@@ -26,6 +27,8 @@ pub(crate) struct Board {
     /// Whether something is sent out before its epoch is committed.
     pub(crate) may_repeat: AtomicBool,
     pub(crate) longest_pause_ns: AtomicU64,
+    /// When it was, and how long it took.
+    pub(crate) last_commit: Mutex<Option<(Timestamp, Duration)>>,
     pub(crate) post: Mutex<Post>,
     /// Every task's. The keeper's is last.
     pub(crate) pulses: OnceLock<Vec<Arc<Pulse>>>,

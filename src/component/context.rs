@@ -199,6 +199,7 @@ impl Context {
             // The rollback replaces the whole task before then.
             return Ok(RESTART_MEMORY);
         }
+        self.note_error(&cause);
         let (mut restarts, now) = (self.restarts.lock(), self.now());
         restarts.retain(|&at| now.since(at) < RESTART_MEMORY);
         let Some(delay) = self.entry().restarts.delay(restarts.len() as u32) else {
@@ -208,6 +209,28 @@ impl Context {
         self.meters.restarts.add(1);
         restarts.push_back(now);
         Ok(delay)
+    }
+
+    /// Logs an error that this task goes on from, and lists it among the run's
+    /// [`incidents`](crate::Handle::incidents), where the UI shows it.
+    pub fn report_error(&self, error: impl fmt::Display) {
+        tracing::error!(topology = self.topology(), "{self} reported an error: {error:#}");
+        self.note_error(format_args!("{error:#}"));
+    }
+
+    #[cold]
+    pub(crate) fn note_error(&self, error: impl fmt::Display) {
+        self.meters.incidents.note(self.now(), false, error);
+    }
+
+    /// Counts a tuple that this bolt has failed. Returns true if the topology rolls back for it.
+    pub(super) fn note_rejection(&self, cause: impl fmt::Display) -> bool {
+        self.meters.rejected.add(1);
+        let rolls_back = self.roll_back(&cause);
+        if !rolls_back {
+            self.note_error(cause);
+        }
+        rolls_back
     }
 
     /// Whether the run is cut into epochs, as it is with a state folder and with Trident.
@@ -235,7 +258,10 @@ impl Context {
 
     /// Returns false if there are no epochs. `cause` follows the task's name.
     pub(crate) fn roll_back(&self, cause: impl fmt::Display) -> bool {
-        self.directory.board.as_ref().map(|board| board.fail(format!("{self} {cause}"))).is_some()
+        let Some(board) = &self.directory.board else { return false };
+        self.note_error(&cause);
+        board.fail(format!("{self} {cause}"));
+        true
     }
 
     /// For a spout: `claim` gets the origin and the cause of each tuple that fails or is set aside

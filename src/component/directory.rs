@@ -3,13 +3,14 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use super::Board;
+use super::{Board, Samples};
 use crate::clock::{Backoff, Clock};
 use crate::grouping::Grouping;
 use crate::tuple::{Origin, Schema, TaskId, Value};
@@ -45,6 +46,16 @@ pub(crate) struct Entry {
     pub(crate) spout_number: Option<usize>,
     pub(crate) shared: Shared,
     pub(crate) claimant: Mutex<Option<Claimant>>,
+    /// How many it has now. Zero for an outlet.
+    pub(crate) executors: AtomicUsize,
+    pub(crate) taps: Mutex<Vec<Weak<Samples>>>,
+}
+
+impl Entry {
+    /// The executor that runs the task at `index`. Each runs a range of tasks.
+    pub(crate) fn executor_of(&self, index: usize) -> usize {
+        index * self.executors.load(Ordering::Relaxed) / self.tasks.len()
+    }
 }
 
 /// Is told of a record that is set aside, and why, by its origin in one spout.

@@ -189,6 +189,9 @@ impl Dispatch {
             (false, None) => {}
         }
         stream.admit(row, shape, self.carried, &self.book)?;
+        if !stream.taps.is_empty() {
+            stream.feed_taps(row, self.context.task_index());
+        }
         if self.debug {
             let (task, tuple) = (self.context.task().0, row.as_tuple(&stream.unstored));
             tracing::info!(task, "emit on {}: {tuple:?}", stream.schema());

@@ -178,7 +178,8 @@ impl Emitter {
     /// Fails the tuple in hand, so that its spout replays it. An untracked tuple is set aside.
     /// With epochs, the topology rolls back instead, from whichever hook this is called.
     pub fn fail(&mut self, cause: impl Display) {
-        if self.context().roll_back(format_args!("failed: {cause}")) {
+        if self.context().has_epochs() {
+            self.context().note_rejection(format_args!("failed: {cause}"));
             self.outbox.tell_claimant(&cause.to_string());
             return;
         }
@@ -261,7 +262,7 @@ impl Emitter {
     pub(crate) fn reject(&mut self, tuple: Tuple<'_>, cause: &str) {
         self.outbox.tell_claimant(cause);
         let dispatch = &mut self.outbox.dispatch;
-        if dispatch.context.roll_back(cause) {
+        if dispatch.context.note_rejection(cause) {
             return;
         }
         if dispatch.lineage.roots.id == RootId::NONE {

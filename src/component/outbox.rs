@@ -3,6 +3,7 @@
 //! A row whose shape the stream has seen before takes the express path, which is inlined into the
 //! caller: a hash, a bounds check and a store for each word. Any other row takes the general path.
 
+use std::fmt;
 use std::hint::cold_path;
 use std::sync::Arc;
 
@@ -59,6 +60,27 @@ impl Outbox {
                 .collect(),
             receivers: Receivers::default(),
             dispatch: Dispatch::new(context, lanes, book, debug),
+        }
+    }
+
+    /// Starts to feed the taps that have been opened since the last call.
+    #[inline(always)]
+    pub(crate) fn follow_taps(&mut self) {
+        if self.dispatch.context.pulse.take_tap() {
+            self.attach_taps();
+        }
+    }
+
+    #[cold]
+    fn attach_taps(&mut self) {
+        let taps = self.dispatch.context.entry().taps.lock().clone();
+        for stream in self.streams.iter_mut() {
+            let name = stream.schema().stream();
+            let own = taps.iter().filter(|tap| tap.upgrade().is_some_and(|tap| tap.stream == name));
+            stream.taps = own.cloned().collect();
+            if !stream.taps.is_empty() {
+                stream.forget_short_cuts();
+            }
         }
     }
 
@@ -190,6 +212,12 @@ impl Outbox {
         let origin = Origin::from_word(self.dispatch.lineage.origin);
         let origin = origin.map(|origin| context.locate(origin));
         context.meters.set_aside.add(1);
+        let place = fmt::from_fn(|f| origin.iter().try_for_each(|origin| write!(f, "{origin}: ")));
+        let record = fmt::from_fn(|f| {
+            let (id, values) = (context.component(), format!("{values:?}"));
+            write!(f, "{place}`{id}` set aside {values:.1000}: {cause}")
+        });
+        context.meters.incidents.note(context.now(), true, &record);
         let read = side_streams.iter().find_map(|&name| {
             self.streams
                 .iter()
@@ -201,16 +229,19 @@ impl Outbox {
                 (cause, context.component(), origin, values),
             );
         }
+        let is_tapped = |stream: &&mut OutStream| {
+            !stream.taps.is_empty() && side_streams.contains(&stream.schema().stream())
+        };
+        for stream in self.streams.iter_mut().filter(is_tapped) {
+            let row = (cause, context.component(), origin.clone(), values.clone());
+            stream.feed_taps(self.staging.stage(row).packed(), context.task_index());
+            self.staging.release();
+        }
         if is_claimed {
             return;
         }
         context.meters.unread.add(1);
-        let place = origin.map(|origin| format!("{origin}: ")).unwrap_or_default();
-        let record = format!(
-            "{place}`{}` set aside {:.1000}: {cause}",
-            context.component(),
-            format!("{values:?}")
-        );
+        let record = record.to_string();
         tracing::warn!(topology = context.topology(), "{record}");
         context.directory.note_unread(record);
     }

@@ -245,7 +245,9 @@ impl SpoutEmitter {
             return false;
         };
         timeline.review(is_listening, self.outbox.emitted(), &mut self.trees);
-        self.outbox.pass_watermark(self.trees.marks.watermark())
+        let watermark = self.trees.marks.watermark();
+        self.context().meters.watermark.set(watermark);
+        self.outbox.pass_watermark(watermark)
     }
 
     /// Sends every tuple that has room, and says whether any had.

@@ -1,11 +1,11 @@
 //! One task's state for one stream that it emits on.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Conflator, Context};
+use super::{Conflator, Context, Samples};
 use crate::grouping::{CustomGrouping, Router};
 use crate::tuple::{
     Carried, DEFAULT_STREAM, Kind, Layout, LayoutBook, Packed, Schema, SegmentId, Shape, TaskId,
@@ -93,6 +93,8 @@ pub(crate) struct OutStream {
     /// False for the stand-in for a default stream that the component does not have.
     pub(super) declared: bool,
     typed: bool,
+    /// While it has any, its rows take the general path.
+    pub(super) taps: Vec<Weak<Samples>>,
 }
 
 impl OutStream {
@@ -119,6 +121,7 @@ impl OutStream {
             direct,
             declared: true,
             typed: schema.fields().iter().any(|field| field.kind.is_some()),
+            taps: Vec::new(),
         }
     }
 
@@ -193,8 +196,14 @@ impl OutStream {
         (self.express, self.forwards, self.takes_any_shape) = (Shape::NONE, None, false);
     }
 
+    #[cold]
+    pub(super) fn feed_taps(&mut self, row: Packed<'_>, task: usize) {
+        let tuple = row.as_tuple(&self.unstored);
+        self.taps.retain(|tap| tap.upgrade().is_some_and(|tap| tap.offer(task, tuple)));
+    }
+
     fn is_plain(&self) -> bool {
-        self.special.is_empty() && !self.direct
+        self.special.is_empty() && !self.direct && self.taps.is_empty()
     }
 
     fn check(&self, row: Packed<'_>) -> Result<()> {

@@ -7,13 +7,13 @@ use std::task::Wake;
 use super::Bell;
 use crate::metrics::Count;
 
-/// Wakes whichever thread steps an executor at the moment.
+/// Wakes whichever thread steps a task at the moment.
 #[repr(align(128))]
 pub(crate) struct Door {
     /// An index into `bells`. Whoever changes it then rings the new seat's bell.
     seat: AtomicUsize,
     bells: Arc<[Bell]>,
-    /// False if the threads that can step the executor sleep only with a short timeout, or never.
+    /// False if the threads that can step the task sleep only with a short timeout, or never.
     may_sleep: bool,
     /// Roughly what a call costs behind this door, for load-aware groupings. Seldom written.
     pub(crate) call_ns: Count,
@@ -23,19 +23,19 @@ impl Door {
     /// High, so that work is shared out evenly until its cost is known.
     const UNKNOWN_CALL_NS: u64 = 100_000;
 
-    pub(crate) fn new(bells: &Arc<[Bell]>, seat: usize, may_sleep: bool) -> Self {
+    pub(crate) fn new(bells: &Arc<[Bell]>, may_sleep: bool) -> Self {
         let call_ns = Count::default();
         call_ns.set(Self::UNKNOWN_CALL_NS);
-        Self { seat: AtomicUsize::new(seat), bells: Arc::clone(bells), may_sleep, call_ns }
+        Self { seat: AtomicUsize::new(0), bells: Arc::clone(bells), may_sleep, call_ns }
     }
 
     /// A door with a bell of its own, for a host's thread to wait at.
     pub(crate) fn for_host() -> Arc<Self> {
         let bells: Arc<[Bell]> = Arc::new([Bell::default()]);
-        Arc::new(Self::new(&bells, 0, true))
+        Arc::new(Self::new(&bells, true))
     }
 
-    /// Writes only a large change, since every writer to the executor reads this cache line.
+    /// Writes only a large change, since every writer to the task reads this cache line.
     #[inline]
     pub(crate) fn note_call_ns(&self, nanos: u64) {
         let (known, nanos) = (self.call_ns.get(), nanos.max(1));
@@ -87,6 +87,8 @@ pub(crate) struct Pulse {
     /// Set with `interrupted` when a step has run far past its slice.
     overran: AtomicBool,
     woken: AtomicBool,
+    /// Set when a tap has been opened on one of its streams.
+    tapped: AtomicBool,
     halted: AtomicBool,
     /// Set by the task while an emit waits for room.
     parked: AtomicBool,
@@ -101,6 +103,7 @@ impl Pulse {
             interrupted: AtomicBool::new(false),
             overran: AtomicBool::new(false),
             woken: AtomicBool::new(false),
+            tapped: AtomicBool::new(false),
             halted: AtomicBool::new(false),
             parked: AtomicBool::new(false),
             door,
@@ -144,6 +147,15 @@ impl Pulse {
     #[inline]
     pub(crate) fn take_wake(&self) -> bool {
         take(&self.woken)
+    }
+
+    pub(crate) fn announce_tap(&self) {
+        self.tapped.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn take_tap(&self) -> bool {
+        take(&self.tapped)
     }
 
     /// Tells the task to stop at once, even inside an emit.

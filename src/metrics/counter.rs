@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::incident::Incidents;
 use super::latency::Recorder;
 use crate::tuple::Timestamp;
 
@@ -83,12 +84,32 @@ impl Stopwatch {
     }
 }
 
+/// The event time that a task has reached. It is kept from the least time, so zero is none.
+#[derive(Default)]
+pub(crate) struct Watermark(Count);
+
+impl Watermark {
+    /// The end of input is no time to show, and leaves the last one.
+    #[inline]
+    pub(crate) fn set(&self, time: Timestamp) {
+        if time != Timestamp::MAX {
+            self.0.set(time.as_nanos().abs_diff(i64::MIN));
+        }
+    }
+
+    pub(crate) fn get(&self) -> Option<Timestamp> {
+        let time = Timestamp::from_nanos(i64::MIN.wrapping_add_unsigned(self.0.get()));
+        (time > Timestamp::MIN).then_some(time)
+    }
+}
+
 /// What one task measures. Only that task writes to it.
 #[derive(Default)]
 #[repr(align(128))]
 pub(crate) struct Meters {
     pub(crate) acked: Count,
     pub(crate) failed: Count,
+    pub(crate) rejected: Count,
     pub(crate) pending: Count,
     pub(crate) timed_out: Count,
     pub(crate) replayed: Count,
@@ -103,6 +124,7 @@ pub(crate) struct Meters {
     pub(crate) restarts: Count,
     pub(crate) busy_ns: Count,
     pub(crate) held_back: Stopwatch,
+    pub(crate) watermark: Watermark,
     /// For each output stream: tuples emitted, and copies delivered.
     pub(crate) outputs: Box<[[Count; 2]]>,
     /// For each input stream: tuples executed.
@@ -110,6 +132,7 @@ pub(crate) struct Meters {
     pub(crate) execute: Recorder,
     pub(crate) process: Recorder,
     pub(crate) complete: Recorder,
+    pub(crate) incidents: Incidents,
     custom: Mutex<Vec<(String, Arc<Count>)>>,
 }
 

@@ -29,6 +29,23 @@ impl Latency {
         Duration::from_nanos(self.0.as_ref().map_or(0.0, Histogram::mean) as u64)
     }
 
+    /// The number of calls that took no longer than `limit`.
+    pub fn count_within(&self, limit: Duration) -> u64 {
+        let limit = u64::try_from(limit.as_nanos()).unwrap_or(u64::MAX);
+        self.0.as_ref().map_or(0, |nanos| nanos.count_between(0, limit))
+    }
+
+    /// The samples that have come since `earlier`, which is from an earlier snapshot of the same.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut fresh = self.clone();
+        if let (Some(ours), Some(theirs)) = (&mut fresh.0, &earlier.0)
+            && ours.subtract(theirs).is_err()
+        {
+            return Self::default();
+        }
+        fresh
+    }
+
     /// Adds the samples of `other`, such as another task's.
     pub fn merge(&mut self, other: &Self) {
         match (&mut self.0, &other.0) {

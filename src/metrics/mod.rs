@@ -1,10 +1,12 @@
 //! Exact counts and latency histograms, and the snapshot in which any thread can read them.
 
 mod counter;
+mod incident;
 mod latency;
 mod snapshot;
 
 pub use counter::Counter;
+pub use incident::Incident;
 pub use latency::Latency;
 pub use snapshot::{
     Counts, EpochMetrics, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,

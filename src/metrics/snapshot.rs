@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Latency;
-use crate::tuple::{TaskId, suggestion};
+use crate::tuple::{TaskId, Timestamp, suggestion};
 
 /// The state of a run at one moment.
 ///
@@ -30,6 +30,10 @@ pub struct EpochMetrics {
     pub rollbacks: u64,
     /// The longest that a task has taken to encode its state.
     pub longest_pause: Duration,
+    /// The time since this run's last commit.
+    pub since_commit: Option<Duration>,
+    /// How long that took to write.
+    pub last_write: Option<Duration>,
 }
 
 impl Metrics {
@@ -66,10 +70,19 @@ impl Metrics {
 macro_rules! counts {
     ($($(#[$doc:meta])* $name:ident,)+) => {
         /// Exact counts, of one task or summed over several.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
         #[non_exhaustive]
         pub struct Counts {
             $($(#[$doc])* pub $name: u64,)+
+        }
+
+        impl Counts {
+            /// What has been counted since `earlier`. `pending` is a level, and stays as it is.
+            pub fn since(self, earlier: Self) -> Self {
+                let grown = Self { $($name: self.$name.saturating_sub(earlier.$name),)+ };
+                Self { pending: self.pending, ..grown }
+            }
         }
 
         impl std::iter::Sum for Counts {
@@ -93,6 +106,8 @@ counts! {
     failed,
     /// Those of the failures that were timeouts.
     timed_out,
+    /// Tuples that a bolt failed, or panicked on.
+    rejected,
     /// Roots that have no outcome yet.
     pending,
     /// Roots that the engine emitted again.
@@ -121,6 +136,8 @@ pub struct TaskMetrics {
     pub task: TaskId,
     /// Its component's id.
     pub component: String,
+    /// Its executor's place among those of the component, from zero.
+    pub executor: usize,
     /// The core that its thread is pinned to, as read back from the system.
     pub core: Option<usize>,
     /// Its counts.
@@ -133,6 +150,8 @@ pub struct TaskMetrics {
     pub busy: Duration,
     /// The time that it took no input because a ring was full.
     pub held_back: Duration,
+    /// The event time that it has reached, if a window or a join waits for that.
+    pub watermark: Option<Timestamp>,
     /// The time in one call of `execute` or `next_tuple`.
     pub execute_latency: Latency,
     /// For a bolt, the time from the start of `execute` to the tuple's ack.

@@ -37,7 +37,7 @@ impl Journal {
         if self.is_closing {
             tracing::debug!(topology, "{task} reported at the end of its input: {text}");
         } else {
-            tracing::error!(topology, "{task} reported an error: {text}");
+            task.report_error(text);
             self.count("errors", 1);
         }
     }

@@ -1,4 +1,4 @@
-//! Turns a plan into executors whose components are open and ready for their first step.
+//! Turns a plan into tasks whose components are open and ready for their first step.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 use super::builder::{Builder, InletSpouts, open_all};
 use super::epochs::{Berth, Checkpoints, Keeper};
-use super::executor::Executor;
 use super::host::{self, Ports};
 use super::run::{Probe, Run};
+use super::runner::Runner;
 use super::task::Task;
 use super::wiring::{self, Ends};
 use crate::clock::Clock;
@@ -20,22 +20,22 @@ use crate::link::{Bell, Door, Pulse, WaitStrategy};
 use crate::topology::{Body, Placement, Plan, Planned};
 use crate::tuple::TaskId;
 
-/// Who will step the executors.
-pub(super) struct Driver<'a> {
+/// Who will step the tasks.
+pub(super) struct Driver {
     pub(super) clock: Clock,
     pub(super) bells: Arc<[Bell]>,
-    /// The seat of each executor, by component. `None` where one thread steps them all.
-    pub(super) seats: Option<&'a [Vec<usize>]>,
+    /// False where one thread steps them all.
+    pub(super) is_threaded: bool,
 }
 
 pub(super) struct Assembly {
     pub(super) run: Arc<Run>,
     /// In the order of the flow.
-    pub(super) executors: Vec<(Executor, Placement)>,
+    pub(super) runners: Vec<Runner>,
     pub(super) ports: Ports,
 }
 
-pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
+pub(super) fn assemble(plan: Plan, driver: &Driver) -> Result<Assembly> {
     let checkpoints = plan.has_epochs().then(|| Checkpoints::open(&plan)).transpose()?;
     let recovery = checkpoints.as_ref().map(|stored| stored.recover(&plan)).transpose()?;
     let recovery = recovery.unwrap_or_default();
@@ -55,18 +55,16 @@ pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
     let (mut ports, mut inlet_spouts) = (Ports::default(), InletSpouts::new());
     for ((planned, body), ends) in plan.components.iter().zip(&plan.bodies).zip(&mut ends) {
         if matches!(body, Body::Inlet) {
-            let (inlet, spout) = host::inlet(planned, &mut ends[0], driver.seats.is_some());
+            let (inlet, spout) = host::inlet(planned, &mut ends[0], driver.is_threaded);
             ports.inlets.push(inlet);
             inlet_spouts.insert(planned.tasks[0], spout);
         }
     }
 
-    let executor_count = plan.components.iter().map(|planned| planned.executors).sum();
     let probes = probes(&plan, &ends);
-    let run =
-        Arc::new(Run::new(directory, probes, executor_count, Arc::default(), plan.accepts_replays));
-    let seats = seats(&plan);
-    let mut builder = Builder::new(plan, Arc::clone(&run), driver.seats.is_some());
+    let run = Arc::new(Run::new(directory, probes, plan.accepts_replays, !plan.starts_inactive));
+    let terms = terms(&plan);
+    let mut builder = Builder::new(plan, Arc::clone(&run), driver.is_threaded);
     let mut tasks = builder.build(ends, inlet_spouts, &recovery)?;
     drop(recovery);
     ports.outlets = std::mem::take(&mut builder.outlets);
@@ -87,33 +85,20 @@ pub(super) fn assemble(plan: Plan, driver: &Driver<'_>) -> Result<Assembly> {
 
     let mut tasks: AHashMap<_, Box<dyn Task>> =
         tasks.into_iter().map(|task| (task.context().task(), task)).collect();
-    let executor = |Seat { task_ids, waits, placement }| {
-        let group = task_ids.iter().filter_map(|id| tasks.remove(id)).collect();
-        (Executor::new(group, Arc::clone(&run), waits, placement.blocking), placement)
+    let runner = |(id, waits, placement): Terms| {
+        Some(Runner::new(tasks.remove(&id)?, Arc::clone(&run), waits, &placement))
     };
-    let executors = seats.into_iter().map(executor).collect();
-    Ok(Assembly { run, executors, ports })
+    let runners = terms.into_iter().filter_map(runner).collect();
+    Ok(Assembly { run, runners, ports })
 }
 
-/// What an executor is made of.
-struct Seat {
-    task_ids: Vec<TaskId>,
-    waits: [Arc<dyn WaitStrategy>; 3],
-    placement: Placement,
-}
+/// How a task waits, and where it wishes to run.
+type Terms = (TaskId, [Arc<dyn WaitStrategy>; 3], Placement);
 
-fn seats(plan: &Plan) -> Vec<Seat> {
+fn terms(plan: &Plan) -> Vec<Terms> {
     let of_component = |component: usize| {
-        let planned = &plan.components[component];
-        (0..planned.executors).map(move |executor| {
-            let indexes =
-                (0..planned.tasks.len()).filter(|&index| planned.executor_of(index) == executor);
-            Seat {
-                task_ids: indexes.map(|index| planned.tasks[index]).collect(),
-                waits: planned.settings.waits.clone(),
-                placement: planned.placement.clone(),
-            }
-        })
+        let Planned { tasks, settings, placement, .. } = &plan.components[component];
+        tasks.iter().map(|&task| (task, settings.waits.clone(), placement.clone()))
     };
     plan.in_flow_order().into_iter().flat_map(of_component).collect()
 }
@@ -143,6 +128,8 @@ fn entries(plan: &Plan) -> Vec<Entry> {
             .then(|| components[..index].iter().filter(|other| other.is_source).count()),
         shared: Default::default(),
         claimant: Default::default(),
+        executors: planned.executors.into(),
+        taps: Default::default(),
     };
     components.iter().enumerate().map(entry).collect()
 }
@@ -151,18 +138,17 @@ fn contexts(
     plan: &Plan,
     component: usize,
     directory: &Arc<Directory>,
-    driver: &Driver<'_>,
+    driver: &Driver,
 ) -> Vec<Context> {
     let planned = &plan.components[component];
-    let seat = |executor: usize| driver.seats.map_or(0, |seats| seats[component][executor]);
-    // An executor can move to any thread, so every component's strategies count.
+    // A task can move to any thread, so every component's strategies count.
     let mut strategies = plan.components.iter().flat_map(|any| &any.settings.waits);
-    let may_sleep = driver.seats.is_none() || strategies.any(|strategy| strategy.may_sleep());
-    let doors: Vec<_> = (0..planned.executors)
-        .map(|executor| Arc::new(Door::new(&driver.bells, seat(executor), may_sleep)))
-        .collect();
+    let may_sleep = !driver.is_threaded || strategies.any(|strategy| strategy.may_sleep());
     let context = |index| {
-        let door = doors.get(planned.executor_of(index)).cloned().unwrap_or_else(Door::for_host);
+        let door = match planned.is_outlet {
+            true => Door::for_host(),
+            false => Arc::new(Door::new(&driver.bells, may_sleep)),
+        };
         Context::new(directory, component, index, Pulse::new(door))
     };
     (0..planned.tasks.len()).map(context).collect()

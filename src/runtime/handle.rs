@@ -5,12 +5,13 @@ use parking_lot::Mutex;
 
 use super::host::{Gate, Ports, take_port};
 use super::run::Run;
+use super::threads::Desk;
 use super::{Inlet, Outlet, Report, RunError};
 use crate::component::Context;
-use crate::metrics::Metrics;
+use crate::metrics::{Incident, Metrics};
 
 /// Controls and observes a topology from any thread. No method waits, except for the result of a
-/// [`call`](Self::call).
+/// [`call`](Self::call) or a [`rebalance`](Self::rebalance).
 ///
 /// [`Running`](super::Running) and [`Stepper`](super::Stepper) dereference to it, and
 /// `running.handle()` is a clone for another thread.
@@ -19,12 +20,14 @@ pub struct Handle {
     pub(super) run: Arc<Run>,
     ports: Arc<Mutex<Ports>>,
     gates: Arc<[Arc<Gate>]>,
+    /// `None` under a stepper.
+    pub(super) desk: Option<Desk>,
 }
 
 impl Handle {
-    pub(super) fn new(run: Arc<Run>, ports: Ports) -> Self {
+    pub(super) fn new(run: Arc<Run>, ports: Ports, desk: Option<Desk>) -> Self {
         let gates = ports.inlets.iter().map(|inlet| Arc::clone(&inlet.gate)).collect();
-        Self { run, ports: Arc::new(Mutex::new(ports)), gates }
+        Self { run, ports: Arc::new(Mutex::new(ports)), gates, desk }
     }
 
     /// A handle to keep, or to send to another thread.
@@ -58,6 +61,11 @@ impl Handle {
         self.run.set_active(true);
     }
 
+    /// Whether spouts are being asked for tuples: it is neither deactivated nor draining.
+    pub fn is_active(&self) -> bool {
+        self.run.is_active() && !self.run.is_draining()
+    }
+
     /// Ends the run gracefully: spouts stop, what they have emitted is handled, and bolts finish.
     /// Inlets refuse pushes from now on.
     pub fn drain(&self) {
@@ -80,6 +88,23 @@ impl Handle {
     /// A snapshot of the metrics. It holds no task up.
     pub fn metrics(&self) -> Metrics {
         self.run.metrics()
+    }
+
+    /// The latest errors and dead letters, newest first. Each task keeps ten of each, and notes at
+    /// most that many in a second.
+    pub fn incidents(&self) -> Vec<Incident> {
+        self.run.incidents()
+    }
+
+    #[cfg(feature = "web")]
+    pub(crate) fn is_ending(&self) -> bool {
+        self.run.is_draining() || self.run.is_halted()
+    }
+
+    /// Whether it has ended, and neither a kill, a failure nor a drain cut its input short.
+    #[cfg(feature = "web")]
+    pub(crate) fn has_run_through(&self) -> bool {
+        self.is_finished() && !self.run.is_halted() && !self.run.was_cut_short()
     }
 
     /// The ports that nobody has taken. Dropping them keeps them from holding the run up.

@@ -3,13 +3,14 @@
 mod assemble;
 mod builder;
 mod epochs;
-mod executor;
 mod handle;
 mod host;
 mod report;
 mod run;
+mod runner;
 mod running;
 mod stepper;
+mod tap;
 mod task;
 mod threads;
 mod timelines;
@@ -20,6 +21,9 @@ pub use host::{Completion, Inlet, Outlet, Refused};
 pub use report::{Report, RunError};
 pub use running::Running;
 pub use stepper::Stepper;
+pub use tap::Tap;
 
-pub(crate) use executor::Executor;
+pub(crate) use runner::Runner;
 pub(crate) use task::{Stall, Step, guard};
+#[cfg(feature = "web")]
+pub(crate) use threads::{CoreNeeds, Reseating, usable_cores};

@@ -11,7 +11,7 @@ use super::task::guard;
 use crate::component::{Context, Directory};
 use crate::link::{Bell, Gauge};
 use crate::metrics::{
-    Counts, EpochMetrics, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
+    Counts, EpochMetrics, Incident, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
 };
 use crate::tuple::{TaskId, Timestamp};
 
@@ -50,7 +50,7 @@ pub(super) struct Run {
     draining: AtomicBool,
     cut_short: AtomicBool,
     halted: AtomicBool,
-    live_executors: AtomicUsize,
+    live_tasks: AtomicUsize,
     started: Timestamp,
     ended: OnceLock<Timestamp>,
 }
@@ -59,23 +59,22 @@ impl Run {
     pub(super) fn new(
         directory: Arc<Directory>,
         probes: Vec<Probe>,
-        executors: usize,
-        bell: Arc<Bell>,
         accepts_replays: bool,
+        is_active: bool,
     ) -> Self {
         Self {
             started: directory.clock.now(),
+            live_tasks: probes.iter().filter(|probe| !probe.is_outlet).count().into(),
             directory,
             probes,
             accepts_replays,
-            bell,
+            bell: Arc::default(),
             pins: Mutex::default(),
             failure: Mutex::default(),
-            active: AtomicBool::new(true),
+            active: AtomicBool::new(is_active),
             draining: AtomicBool::new(false),
             cut_short: AtomicBool::new(false),
             halted: AtomicBool::new(false),
-            live_executors: AtomicUsize::new(executors),
             ended: OnceLock::new(),
         }
     }
@@ -144,13 +143,13 @@ impl Run {
         self.ended.get().is_some()
     }
 
-    pub(super) fn executor_done(&self) {
-        if self.live_executors.fetch_sub(1, Ordering::AcqRel) == 1 {
+    pub(super) fn task_done(&self) {
+        if self.live_tasks.fetch_sub(1, Ordering::AcqRel) == 1 {
             self.finish();
         }
     }
 
-    /// Marks the run as ended, whether or not every executor has.
+    /// Marks the run as ended, whether or not every task has.
     pub(super) fn finish(&self) {
         self.ended.get_or_init(|| self.directory.clock.now());
         self.bell.ring();
@@ -187,6 +186,7 @@ impl Run {
                 queued: gauge.queued(),
             })
         });
+        let last_commit = self.directory.board.as_ref().and_then(|board| *board.last_commit.lock());
         Metrics {
             elapsed: now.since(self.started),
             tasks: self.probes.iter().map(|probe| self.task_metrics(probe, now)).collect(),
@@ -195,8 +195,19 @@ impl Run {
                 committed: board.committed.load(Ordering::Acquire),
                 rollbacks: board.rollbacks(),
                 longest_pause: Duration::from_nanos(board.longest_pause_ns.load(Ordering::Relaxed)),
+                since_commit: last_commit.map(|(at, _)| now.since(at)),
+                last_write: last_commit.map(|(_, took)| took),
             }),
         }
+    }
+
+    pub(super) fn incidents(&self) -> Vec<Incident> {
+        let contexts = self.probes.iter().map(|probe| &probe.context);
+        let mut all = Vec::from_iter(
+            contexts.flat_map(|task| task.meters.incidents.list(task.component(), task.task())),
+        );
+        all.sort_by_key(|incident| std::cmp::Reverse(incident.time));
+        all
     }
 
     fn task_metrics(&self, probe: &Probe, now: Timestamp) -> TaskMetrics {
@@ -219,6 +230,7 @@ impl Run {
         TaskMetrics {
             task: context.task(),
             component: context.component().to_owned(),
+            executor: context.entry().executor_of(context.task_index()),
             core: core.filter(|_| !probe.is_outlet),
             counts: Counts {
                 emitted: outputs.iter().map(|output| output.emitted).sum(),
@@ -226,6 +238,7 @@ impl Run {
                 executed: inputs.iter().map(|input| input.executed).sum(),
                 acked: meters.acked.get(),
                 failed: meters.failed.get(),
+                rejected: meters.rejected.get(),
                 timed_out: meters.timed_out.get(),
                 pending: meters.pending.get(),
                 replayed: meters.replayed.get(),
@@ -241,6 +254,7 @@ impl Run {
             outputs,
             busy: Duration::from_nanos(meters.busy_ns.get()),
             held_back: meters.held_back.total(now),
+            watermark: meters.watermark.get(),
             execute_latency: meters.execute.read(),
             process_latency: meters.process.read(),
             complete_latency: meters.complete.read(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::assemble::{Assembly, Driver, assemble};
 use super::host::OutletWatch;
-use super::{Executor, Handle, Report, RunError, Stall, Step};
+use super::{Handle, Report, RunError, Runner, Stall, Step};
 use crate::clock::Clock;
 use crate::link::Bell;
 use crate::topology::{Plan, Topology};
@@ -32,7 +32,7 @@ use crate::tuple::Timestamp;
 #[must_use = "dropping it kills the topology"]
 pub struct Stepper {
     handle: Handle,
-    pub(crate) executors: Vec<Executor>,
+    pub(crate) runners: Vec<Runner>,
     bells: Arc<[Bell]>,
     /// What the last step found the tasks waiting for.
     stall: Stall,
@@ -53,13 +53,12 @@ impl Stepper {
     const POLL_EVERY: Duration = Duration::from_millis(1);
 
     pub(crate) fn new(topology: Topology, clock: Clock) -> Result<Self, RunError> {
-        let driver = Driver { clock, bells: Arc::new([Bell::default()]), seats: None };
-        let Assembly { run, executors, ports } =
+        let driver = Driver { clock, bells: Arc::new([Bell::default()]), is_threaded: false };
+        let Assembly { run, runners, ports } =
             assemble(Plan::new(topology)?, &driver).map_err(RunError::Start)?;
-        let executors = executors.into_iter().map(|(executor, _)| executor).collect();
         Ok(Self {
-            handle: Handle::new(run, ports),
-            executors,
+            handle: Handle::new(run, ports, None),
+            runners,
             bells: driver.bells,
             stall: Stall::INDEFINITE,
         })
@@ -69,8 +68,8 @@ impl Stepper {
     pub fn step(&mut self) -> bool {
         let mut moved = false;
         self.stall = Stall::INDEFINITE;
-        for executor in &self.executors {
-            match executor.step(usize::MAX) {
+        for runner in &self.runners {
+            match runner.step(usize::MAX) {
                 Step::Moved => moved = true,
                 Step::Stalled(stall) => self.stall = self.stall.and(stall),
                 Step::Done => {}

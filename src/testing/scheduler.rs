@@ -1,26 +1,26 @@
-//! Steps executors in an order, and by amounts, that a seed decides.
+//! Steps tasks in an order, and by amounts, that a seed decides.
 
-use crate::runtime::{Executor, Stall, Step};
+use crate::runtime::{Runner, Stall, Step};
 use crate::tuple::Timestamp;
 
 pub(super) struct Scheduler {
     random: fastrand::Rng,
     order: Vec<usize>,
-    /// By executor: it is not stepped before this time.
+    /// By task: it is not stepped before this time.
     pub(super) stalled_until: Vec<Timestamp>,
 }
 
 impl Scheduler {
-    pub(super) fn new(executors: usize, seed: u64) -> Self {
+    pub(super) fn new(runners: usize, seed: u64) -> Self {
         Self {
             random: fastrand::Rng::with_seed(seed),
-            order: (0..executors).collect(),
-            stalled_until: vec![Timestamp::MIN; executors],
+            order: (0..runners).collect(),
+            stalled_until: vec![Timestamp::MIN; runners],
         }
     }
 
-    /// Steps executors at random until one moves. Returns what they wait for if none does.
-    pub(super) fn step(&mut self, executors: &[Executor], now: Timestamp) -> Option<Stall> {
+    /// Steps tasks at random until one moves. Returns what they wait for if none does.
+    pub(super) fn step(&mut self, runners: &[Runner], now: Timestamp) -> Option<Stall> {
         let mut quiet = Stall::INDEFINITE;
         // Mostly the last order, so that one task can run far ahead of the others.
         if self.random.u8(..3) == 0 {
@@ -32,7 +32,7 @@ impl Scheduler {
                 continue;
             }
             let most_calls = 1 << self.random.u8(..8);
-            match executors[index].step(self.random.usize(1..=most_calls)) {
+            match runners[index].step(self.random.usize(1..=most_calls)) {
                 Step::Moved => return None,
                 Step::Stalled(stall) => quiet = quiet.and(stall),
                 Step::Done => {}

@@ -41,7 +41,7 @@ impl Simulation {
         let (inlets, outlets) = stepper.take_ports();
         let outlets = outlets.into_iter().map(|outlet| (outlet, Vec::new())).collect();
         Ok(Self {
-            scheduler: Scheduler::new(stepper.executors.len(), seed),
+            scheduler: Scheduler::new(stepper.runners.len(), seed),
             stepper,
             clock,
             inlets,
@@ -84,7 +84,7 @@ impl Simulation {
         self.push(inlet, row, |inlet, row| inlet.try_push_tracked(id, row))
     }
 
-    /// Steps one executor, chosen by the seed. Returns false if none can move before time passes.
+    /// Steps one task, chosen by the seed. Returns false if none can move before time passes.
     pub fn step(&mut self) -> bool {
         self.step_or_quiet().is_none()
     }
@@ -111,12 +111,12 @@ impl Simulation {
     /// # Panics
     /// If there is no such spout or bolt.
     pub fn stall(&mut self, component: &str, duration: Duration) {
-        let ids = self.stepper.executors.iter().map(|executor| executor.contexts[0].component());
+        let ids = self.stepper.runners.iter().map(|runner| runner.context.component());
         position(ids, "spout or bolt", component).unwrap_or_else(|missing| panic!("{missing}"));
         let until = self.now() + duration;
-        let executors = self.stepper.executors.iter().zip(&mut self.scheduler.stalled_until);
-        executors
-            .filter(|(executor, _)| executor.contexts[0].component() == component)
+        let runners = self.stepper.runners.iter().zip(&mut self.scheduler.stalled_until);
+        runners
+            .filter(|(runner, _)| runner.context.component() == component)
             .for_each(|(_, stalled)| *stalled = until);
     }
 
@@ -126,7 +126,7 @@ impl Simulation {
     /// # Errors
     /// If a state cannot be encoded or decoded, or a new instance cannot be prepared.
     pub fn reload(&mut self) -> Result<()> {
-        self.stepper.executors.iter().try_for_each(|executor| executor.reload())
+        self.stepper.runners.iter().try_for_each(|runner| runner.reload())
     }
 
     /// The simulated time.
@@ -201,7 +201,7 @@ impl Simulation {
     }
 
     fn step_or_quiet(&mut self) -> Option<Stall> {
-        let quiet = self.scheduler.step(&self.stepper.executors, self.clock.now());
+        let quiet = self.scheduler.step(&self.stepper.runners, self.clock.now());
         let mut read = false;
         for (outlet, tuples) in &mut self.outlets {
             while let Some(tuple) = outlet.try_recv() {

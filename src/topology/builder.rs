@@ -44,6 +44,7 @@ pub struct Topology {
     pub(super) changes: Vec<Change>,
     pub(super) machine: Machine,
     pub(super) accepts_replays: bool,
+    pub(super) starts_inactive: bool,
     pub(super) made_from: Vec<PathBuf>,
     pub(super) epochs: Epochs,
 }
@@ -104,6 +105,7 @@ impl Topology {
             changes: Vec::new(),
             machine: Machine { cores: None, pinning: true },
             accepts_replays: false,
+            starts_inactive: false,
             made_from: Vec::new(),
             epochs: Epochs::default(),
         }
@@ -188,6 +190,13 @@ impl Topology {
     /// still counts as a success.
     pub fn accept_replays(&mut self) -> &mut Self {
         self.accepts_replays = true;
+        self
+    }
+
+    /// Has the run begin deactivated, so that no spout is asked for a tuple until
+    /// [`activate`](crate::Handle::activate).
+    pub fn start_inactive(&mut self) -> &mut Self {
+        self.starts_inactive = true;
         self
     }
 

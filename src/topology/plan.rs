@@ -20,6 +20,7 @@ pub(crate) struct Plan {
     pub(crate) bodies: Vec<Body>,
     pub(crate) machine: Machine,
     pub(crate) accepts_replays: bool,
+    pub(crate) starts_inactive: bool,
     pub(crate) made_from: Vec<PathBuf>,
     pub(crate) epochs: Epochs,
 }
@@ -107,6 +108,7 @@ impl Plan {
             bodies,
             machine: topology.machine,
             accepts_replays: topology.accepts_replays,
+            starts_inactive: topology.starts_inactive,
             made_from: topology.made_from,
             epochs: topology.epochs,
         };
@@ -208,12 +210,5 @@ impl Plan {
         let reaches = |from: usize, to: usize| self.components[from].reaches[to];
         (0..self.components.len())
             .find(|&other| reaches(component, other) && reaches(other, component))
-    }
-}
-
-impl Planned {
-    /// The executor that runs the task at `index`. Each runs a range of tasks.
-    pub(crate) fn executor_of(&self, index: usize) -> usize {
-        index * self.executors / self.tasks.len()
     }
 }

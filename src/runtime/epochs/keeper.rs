@@ -86,10 +86,13 @@ impl Keeper {
         };
         let components = (self.builder.plan.saving())
             .map(|planned| (planned.id.clone(), planned.tasks.iter().map(&mut snapshot).collect()));
+        let began = self.context.now();
         match self.board.is_sealed {
             true => components.for_each(drop),
             false => self.checkpoints.commit(epoch, components)?,
         }
+        let now = self.context.now();
+        *self.board.last_commit.lock() = Some((now, now.since(began)));
         self.rollbacks = 0;
         self.board.committed.store(epoch, Ordering::Release);
         self.board.knock_all();

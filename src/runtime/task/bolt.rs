@@ -134,6 +134,7 @@ impl BoltTask {
         let Some(time) = self.inbox.take_watermark() else { return Ok(false) };
         if self.watermark.is_some_and(|told| told < time) {
             self.watermark = Some(time);
+            self.context.meters.watermark.set(time);
             self.tell_watermark()?;
         }
         Ok(true)
@@ -229,6 +230,7 @@ impl BoltTask {
         if self.context.pulse.resume() {
             self.pace.distrust();
         }
+        self.out.outbox.follow_taps();
 
         let called = self.run_timers()?;
         // A call that may block comes after the flush of what the last one emitted.

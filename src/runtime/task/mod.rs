@@ -61,6 +61,7 @@ pub(super) trait Task: Send {
 
 #[cold]
 pub(super) fn fail(run: &Run, task: &Context, error: anyhow::Error) {
+    task.note_error(format_args!("{error:#}"));
     run.fail(error.context(format!("{task} failed")));
 }
 

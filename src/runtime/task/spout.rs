@@ -395,6 +395,7 @@ impl Task for SpoutTask {
         if self.context.pulse.resume() {
             self.pace.distrust();
         }
+        self.out.outbox.follow_taps();
         moved |= self.follow_orders()?;
         moved |= self.deliver_outcomes()?;
         moved |= self.saver.is_some() && self.follow_epochs()?;

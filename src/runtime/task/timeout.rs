@@ -55,6 +55,9 @@ impl Timeout {
                 (progress, if stuck { watched.stuck_checks + 1 } else { 0 });
             if watched.stuck_checks > CHECKS_IN_A_TIMEOUT {
                 let cause = format!("{context} has made no progress for {:?}", self.timeout);
+                if watched.stuck_checks == CHECKS_IN_A_TIMEOUT + 1 {
+                    context.note_error(&cause);
+                }
                 trees.time_out(CHECKS_IN_A_TIMEOUT + 1, &cause);
             }
         }

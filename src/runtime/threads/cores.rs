@@ -20,7 +20,7 @@ fn allowed_cores() -> Vec<usize> {
 
 /// The cores that the calling thread may use, least used first, and no more than the CPU quota of
 /// the process is good for.
-pub(in crate::runtime) fn usable_cores() -> Vec<usize> {
+pub(crate) fn usable_cores() -> Vec<usize> {
     let mut cores = allowed_cores();
     cores.sort_by_key(|&core| PINNED[core].load(Ordering::Relaxed));
     cores.truncate(std::thread::available_parallelism().map_or(1, usize::from));

@@ -1,66 +1,34 @@
-//! What the threads of a run share: the executors, and who steps which.
+//! What the threads of a run share: the tasks, and who steps which.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
-use super::placement::Seat;
+use super::floor::Executor;
 use crate::link::Bell;
-use crate::runtime::Executor;
+use crate::runtime::Runner;
 use crate::runtime::run::Run;
-use crate::topology::Placement;
 
 pub(super) struct Crew {
     pub(super) run: Arc<Run>,
-    pub(super) executors: Vec<Executor>,
-    /// By executor: whether the user left its place to the engine.
-    pub(super) movable: Vec<bool>,
-    /// One for each of `seats`, and then one in reserve for each executor.
+    pub(super) runners: Vec<Runner>,
+    /// By seat. A floor has at most one seat for each runner, and each runner has one in reserve.
     pub(super) bells: Arc<[Bell]>,
-    pub(super) seats: Vec<Seat>,
-    /// Grows whenever an executor or a thread has changed seats.
+    /// Grows whenever a task or a thread has changed seats.
     roster: AtomicU64,
-    /// Set once every thread has its pin, so that nothing runs if one is refused.
-    gate: OnceLock<()>,
 }
 
 impl Crew {
-    pub(super) fn new(
-        run: Arc<Run>,
-        executors: impl Iterator<Item = (Executor, Placement)>,
-        bells: Arc<[Bell]>,
-        seats: Vec<Seat>,
-    ) -> Self {
-        let is_movable =
-            |wish: Placement| wish.cores.is_none() && !wish.exclusive && !wish.blocking;
-        let (executors, movable) =
-            executors.map(|(executor, wish)| (executor, is_movable(wish))).unzip();
+    pub(super) fn new(run: Arc<Run>, runners: Vec<Runner>, bells: Arc<[Bell]>) -> Self {
         run.pins.lock().resize(bells.len(), None);
-        Self {
-            run,
-            executors,
-            movable,
-            bells,
-            seats,
-            roster: AtomicU64::new(0),
-            gate: OnceLock::new(),
-        }
+        Self { run, runners, bells, roster: AtomicU64::new(0) }
     }
 
-    pub(super) fn open_gate(&self) {
-        self.gate.get_or_init(|| ());
-    }
-
-    pub(super) fn pass_gate(&self) {
-        self.gate.wait();
-    }
-
-    /// Closes the components of a run that could not start, and lets its threads end.
+    /// Closes the components of a run that could not start.
     pub(super) fn abort(&self) {
         self.run.halt();
-        for executor in &self.executors {
-            executor.step(0);
+        for runner in &self.runners {
+            runner.step(0);
         }
-        self.open_gate();
     }
 
     #[inline]
@@ -68,17 +36,31 @@ impl Crew {
         self.roster.load(Ordering::Acquire)
     }
 
-    pub(super) fn reserve_seat(&self, executor: usize) -> usize {
-        self.seats.len() + executor
+    pub(super) fn runners_of(&self, executor: &Executor) -> &[Runner] {
+        &self.runners[executor.runners.clone()]
+    }
+
+    pub(super) fn seat_of(&self, executor: &Executor) -> usize {
+        self.runners[executor.runners.start].door().seat()
+    }
+
+    pub(super) fn reserve_seat(&self, executor: &Executor) -> usize {
+        self.runners.len() + executor.runners.start
+    }
+
+    /// The first runner of the executor whose reserve this seat is.
+    pub(super) fn reserved_for(&self, seat: usize) -> Option<&Runner> {
+        self.runners.get(seat.checked_sub(self.runners.len())?)
     }
 
     pub(super) fn seated_at(&self, seat: usize) -> impl Iterator<Item = usize> {
-        (0..self.executors.len())
-            .filter(move |&executor| self.executors[executor].door().seat() == seat)
+        (0..self.runners.len()).filter(move |&runner| self.runners[runner].door().seat() == seat)
     }
 
-    pub(super) fn move_executor(&self, executor: usize, seat: usize) {
-        self.executors[executor].door().move_to(seat);
+    pub(super) fn move_executors<'e>(&self, moves: impl IntoIterator<Item = (&'e Executor, usize)>) {
+        for (executor, seat) in moves {
+            self.runners_of(executor).iter().for_each(|runner| runner.door().move_to(seat));
+        }
         self.roster.fetch_add(1, Ordering::Release);
         self.wake_all();
     }

@@ -4,7 +4,9 @@
 mod balance;
 mod cores;
 mod crew;
+mod floor;
 mod placement;
+mod rebalance;
 mod watchdog;
 mod worker;
 
@@ -13,7 +15,10 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context as _, Result};
 
-pub(super) use cores::usable_cores;
+pub(crate) use cores::usable_cores;
+pub(crate) use floor::CoreNeeds;
+pub(super) use rebalance::Desk;
+pub(crate) use rebalance::Reseating;
 
 use super::Handle;
 use super::assemble::{Assembly, Driver, assemble};
@@ -21,35 +26,24 @@ use crate::clock::Clock;
 use crate::link::Bell;
 use crate::topology::Plan;
 use crew::Crew;
+use floor::Floor;
 use watchdog::Watchdog;
 
 /// Starts `plan` on `usable` cores, unless it names its own. Returns the watchdog's thread.
 pub(super) fn start(plan: Plan, usable: Vec<usize>) -> Result<(Handle, JoinHandle<()>)> {
-    let wishes: Vec<_> = plan.components.iter().map(placement::Wish::from).collect();
-    let seating = placement::seat(&wishes, &plan.in_flow_order(), &plan.machine, usable)?;
-    // Each executor has a seat in reserve, for when it is found to block.
-    let executors: usize = seating.executors.iter().map(Vec::len).sum();
-    let bells: Arc<[Bell]> =
-        (0..seating.seats.len() + executors).map(|_| Bell::default()).collect();
-    let driver = Driver { clock: Clock::real(), bells, seats: Some(&seating.executors) };
-    let Assembly { run, executors, ports } = assemble(plan, &driver)?;
+    let floor = Floor::new(&plan, usable)?;
+    let bells: Arc<[Bell]> = (0..2 * floor.runners()).map(|_| Bell::default()).collect();
+    let driver = Driver { clock: Clock::real(), bells, is_threaded: true };
+    let Assembly { run, runners, ports } = assemble(plan, &driver)?;
 
-    let crew =
-        Arc::new(Crew::new(Arc::clone(&run), executors.into_iter(), driver.bells, seating.seats));
-    let started = Watchdog::hire(&crew).and_then(|watchdog| {
+    let crew = Arc::new(Crew::new(Arc::clone(&run), runners, driver.bells));
+    let (desk, requests) = Desk::new();
+    let started = Watchdog::hire(&crew, floor, Arc::clone(&desk.needs)).and_then(|watchdog| {
         let thread = std::thread::Builder::new().name("eyewall-watch".to_owned());
-        thread.spawn(|| watchdog.watch()).context("cannot start a thread")
+        thread.spawn(|| watchdog.watch(requests)).context("cannot start a thread")
     });
-    match started {
-        Ok(watchdog) => {
-            crew.open_gate();
-            Ok((Handle::new(run, ports), watchdog))
-        }
-        Err(error) => {
-            crew.abort();
-            Err(error)
-        }
-    }
+    let watchdog = started.inspect_err(|_| crew.abort())?;
+    Ok((Handle::new(run, ports, Some(desk)), watchdog))
 }
 
 #[cfg(test)]

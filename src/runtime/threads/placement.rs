@@ -5,15 +5,23 @@ use anyhow::{Result, bail, ensure};
 use crate::topology::{Machine, Placement, Planned};
 
 /// One component's wishes.
-pub(super) struct Wish<'p> {
-    id: &'p str,
-    executors: usize,
-    placement: &'p Placement,
+#[derive(Clone)]
+pub(super) struct Wish {
+    pub(super) id: String,
+    pub(super) executors: usize,
+    pub(super) tasks: usize,
+    pub(super) placement: Placement,
 }
 
-impl<'p> From<&'p Planned> for Wish<'p> {
-    fn from(planned: &'p Planned) -> Self {
-        Self { id: &planned.id, executors: planned.executors, placement: &planned.placement }
+impl From<&Planned> for Wish {
+    fn from(planned: &Planned) -> Self {
+        let Planned { id, executors, tasks, placement, .. } = planned;
+        Self {
+            id: id.clone(),
+            executors: *executors,
+            tasks: tasks.len(),
+            placement: placement.clone(),
+        }
     }
 }
 
@@ -35,10 +43,9 @@ pub(super) struct Seating {
 }
 
 /// Seats the executors that name cores, then those that want a core or a thread of their own, and
-/// then spreads the rest, in `flow_order`, over the cores that are left.
+/// then spreads the rest, in order, over the cores that are left.
 pub(super) fn seat(
-    wishes: &[Wish<'_>],
-    flow_order: &[usize],
+    wishes: &[Wish],
     machine: &Machine,
     usable: Vec<usize>,
 ) -> Result<Seating> {
@@ -46,7 +53,7 @@ pub(super) fn seat(
     let mut seen = ahash::AHashSet::new();
     pool.retain(|&core| seen.insert(core));
     let mut planner = Planner { machine, pool, taken: Vec::new() };
-    let mut order = flow_order.to_vec();
+    let mut order = Vec::from_iter(0..wishes.len());
     order.sort_by_key(|&component| {
         (wishes[component].placement.cores.is_none(), !wishes[component].placement.exclusive)
     });
@@ -75,9 +82,9 @@ struct Planner<'p> {
 }
 
 impl<'p> Planner<'p> {
-    fn place(&mut self, wish: &Wish<'p>, executor: usize) -> Result<usize> {
-        let Placement { cores, exclusive, blocking } = wish.placement;
-        let (id, pool) = (wish.id, &self.pool);
+    fn place(&mut self, wish: &'p Wish, executor: usize) -> Result<usize> {
+        let Placement { cores, exclusive, blocking } = &wish.placement;
+        let (id, pool) = (wish.id.as_str(), &self.pool);
         let core = match cores {
             Some(cores) if *blocking && !exclusive => {
                 let core = Some(cores[executor % cores.len()]);
@@ -143,11 +150,10 @@ mod tests {
     ) -> Result<Vec<Vec<Option<usize>>>> {
         let wishes: Vec<_> = components
             .iter()
-            .map(|(executors, placement)| Wish { id: "c", executors: *executors, placement })
+            .map(|(executors, placement)| Wish { id: "c".into(), executors: *executors, tasks: *executors, placement: placement.clone() })
             .collect();
-        let order: Vec<_> = (0..wishes.len()).collect();
         let Seating { seats, executors } =
-            seat(&wishes, &order, &Machine { cores: None, pinning: true }, usable.to_vec())?;
+            seat(&wishes, &Machine { cores: None, pinning: true }, usable.to_vec())?;
         Ok(executors.iter().map(|of| of.iter().map(|&seat| seats[seat].core).collect()).collect())
     }
 

@@ -1,4 +1,4 @@
-//! A thread that steps the executors of one seat, and waits when none can move.
+//! A thread that steps the tasks of one seat, and waits when none can move.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::cores::{self, Pin, SleepSensor};
 use super::crew::Crew;
+use super::placement::Seat;
 use crate::link::{Armed, Idle, Pause};
 use crate::metrics::Count;
 use crate::runtime::task::guard;
@@ -17,7 +18,9 @@ use crate::tuple::Timestamp;
 
 /// Idle rounds between two questions to a strategy that says to spin. Each reads the clock.
 const SPINS_PER_QUESTION: u32 = 64;
-const NO_EXECUTOR: usize = usize::MAX;
+const NO_RUNNER: usize = usize::MAX;
+/// A thread that is given this seat ends after its present step.
+const NO_SEAT: usize = usize::MAX;
 
 /// What the watchdog sees of a worker, and how it reassigns one.
 #[repr(align(128))]
@@ -32,36 +35,41 @@ pub(super) struct Worker {
     duty: Arc<Duty>,
     pub(super) sensor: SleepSensor,
     pub(super) thread: JoinHandle<()>,
+    /// The core that it was pinned to.
+    pub(super) core: Option<usize>,
+    /// The thread waits for a word on this, and ends if it is dropped without one.
+    gate: Option<mpsc::Sender<()>>,
 }
 
 impl Worker {
-    /// Starts a thread for `seat`, and waits until it is pinned.
-    pub(super) fn hire(crew: &Arc<Crew>, seat: usize) -> Result<Self> {
+    /// Starts a thread for `seat`, and waits until it is pinned. It does nothing until it is
+    /// [released](Self::release), so that nothing runs if another's pin is refused.
+    pub(super) fn hire(crew: &Arc<Crew>, seat: usize, place: &Seat) -> Result<Self> {
         let duty = Arc::new(Duty {
             seat: seat.into(),
-            stepping: NO_EXECUTOR.into(),
+            stepping: NO_RUNNER.into(),
             steps: Count::default(),
         });
-        let (ready, readiness) = mpsc::channel();
-        let (crew, own_duty) = (Arc::clone(crew), Arc::clone(&duty));
-        let name = crew.seats[seat]
-            .core
-            .map_or("eyewall-free".to_owned(), |core| format!("eyewall-cpu{core}"));
+        let ((ready, readiness), (gate, word)) = (mpsc::channel(), mpsc::channel());
+        let (crew, own_duty, place) = (Arc::clone(crew), Arc::clone(&duty), place.clone());
+        let name = place.core.map_or("eyewall-free".to_owned(), |core| format!("eyewall-cpu{core}"));
         let work = move || {
-            let (pin, sensor) = match take_seat(&crew, seat) {
-                Ok(pin) => (pin, Ok(SleepSensor::for_current_thread())),
+            let (pin, seated) = match take_seat(&crew, &place) {
+                Ok(pin) => {
+                    let core = pin.as_ref().map(|pin| pin.core);
+                    (pin, Ok((SleepSensor::for_current_thread(), core)))
+                }
                 Err(refusal) => (None, Err(refusal)),
             };
-            let seated = sensor.is_ok();
-            if ready.send(sensor).is_ok() && seated {
-                crew.pass_gate();
+            if ready.send(seated).is_ok() && word.recv().is_ok() {
                 Shift {
                     crew: &crew,
                     duty: &own_duty,
                     pin,
                     seat,
+                    may_get_more: place.core.is_some() || place.shared,
                     roster: None,
-                    executors: Vec::new(),
+                    runners: Vec::new(),
                     stalls: Vec::new(),
                 }
                 .work();
@@ -69,7 +77,20 @@ impl Worker {
         };
         let thread =
             std::thread::Builder::new().name(name).spawn(work).context("cannot start a thread")?;
-        Ok(Self { duty, sensor: readiness.recv()??, thread })
+        let (sensor, core) = readiness.recv()??;
+        Ok(Self { duty, sensor, thread, core, gate: Some(gate) })
+    }
+
+    pub(super) fn release(&mut self) {
+        if let Some(gate) = self.gate.take() {
+            // The thread is waiting for just this.
+            let _ = gate.send(());
+        }
+    }
+
+    /// As [`reassign`](Self::reassign), to no seat.
+    pub(super) fn dismiss(&self) {
+        self.reassign(NO_SEAT);
     }
 
     pub(super) fn seat(&self) -> usize {
@@ -85,24 +106,21 @@ impl Worker {
         self.duty.steps.get()
     }
 
-    /// The executor that it is in the middle of stepping.
+    /// The task that it is in the middle of stepping.
     pub(super) fn stepping(&self) -> Option<usize> {
-        Some(self.duty.stepping.load(Ordering::Relaxed)).filter(|&executor| executor != NO_EXECUTOR)
+        Some(self.duty.stepping.load(Ordering::Relaxed)).filter(|&runner| runner != NO_RUNNER)
     }
 }
 
-fn take_seat(crew: &Crew, seat: usize) -> Result<Option<Pin>> {
+fn take_seat(crew: &Crew, place: &Seat) -> Result<Option<Pin>> {
     cores::sharpen_timers();
-    let place = &crew.seats[seat];
-    let pin = match place.core.map(|core| Pin::new(core, place.exclusive)).transpose() {
+    match place.core.map(|core| Pin::new(core, place.exclusive)).transpose() {
         Err(refusal) if !place.named => {
             tracing::warn!(topology = crew.run.directory.name, "{refusal}; it runs unpinned");
-            None
+            Ok(None)
         }
-        result => result?,
-    };
-    crew.run.pins.lock()[seat] = pin.as_ref().map(|pin| pin.core);
-    Ok(pin)
+        result => result,
+    }
 }
 
 struct Shift<'c> {
@@ -110,8 +128,10 @@ struct Shift<'c> {
     duty: &'c Duty,
     pin: Option<Pin>,
     seat: usize,
+    /// A shared seat may be given more tasks, so its thread stays until the run ends.
+    may_get_more: bool,
     roster: Option<u64>,
-    executors: Vec<usize>,
+    runners: Vec<usize>,
     stalls: Vec<(usize, Stall)>,
 }
 
@@ -148,18 +168,14 @@ impl Shift<'_> {
         }
     }
 
-    /// A shared seat may be given more executors, so its thread stays until the run ends.
     #[inline]
     fn is_needed(&self) -> bool {
-        let may_get_more = || {
-            self.crew.seats.get(self.seat).is_some_and(|seat| seat.core.is_some() || seat.shared)
-        };
-        !self.executors.is_empty()
+        !self.runners.is_empty()
             || self.roster.is_none()
-            || may_get_more() && !self.crew.run.is_finished()
+            || self.may_get_more && !self.crew.run.is_finished()
     }
 
-    /// Steps each executor once, and says whether any moved.
+    /// Steps each task once, and says whether any moved.
     #[inline]
     fn round(&mut self) -> bool {
         let mut moved = false;
@@ -172,49 +188,50 @@ impl Shift<'_> {
                 moved = true;
                 break;
             }
-            let Some(&executor) = self.executors.get(position) else { break };
-            self.duty.stepping.store(executor, Ordering::Relaxed);
+            let Some(&runner) = self.runners.get(position) else { break };
+            self.duty.stepping.store(runner, Ordering::Relaxed);
             self.duty.steps.add(1);
             position += 1;
-            match self.crew.executors[executor].step(usize::MAX) {
+            match self.crew.runners[runner].step(usize::MAX) {
                 Step::Moved => moved = true,
-                Step::Stalled(stall) => self.stalls.push((executor, stall)),
+                Step::Stalled(stall) => self.stalls.push((runner, stall)),
                 Step::Done => {
                     position -= 1;
-                    self.executors.remove(position);
+                    self.runners.remove(position);
                 }
             }
         }
-        self.duty.stepping.store(NO_EXECUTOR, Ordering::Relaxed);
+        self.duty.stepping.store(NO_RUNNER, Ordering::Relaxed);
         moved
     }
 
     #[cold]
     fn follow_roster(&mut self, roster: u64) {
         self.roster = Some(roster);
-        // This thread may just have let go of an executor that was moved away, or have sent to
+        // This thread may just have let go of a task that was moved away, or have sent to
         // one without a knock.
         self.crew.wake_all();
-        self.seat = self.duty.seat.load(Ordering::Relaxed);
-        self.executors.clear();
-        self.executors.reserve(self.crew.executors.len());
-        self.executors.extend(self.crew.seated_at(self.seat));
-        self.stalls.reserve(self.crew.executors.len());
+        let seat = self.duty.seat.load(Ordering::Relaxed);
+        self.may_get_more &= std::mem::replace(&mut self.seat, seat) == seat;
+        self.runners.clear();
+        self.runners.reserve(self.crew.runners.len());
+        self.runners.extend(self.crew.seated_at(self.seat));
+        self.stalls.reserve(self.crew.runners.len());
         // A thread that went with an executor that blocks leaves the core, unless that was named.
-        if let Some(executor) = self.seat.checked_sub(self.crew.seats.len()) {
-            if self.crew.movable[executor] {
+        if let Some(runner) = self.crew.reserved_for(seat) {
+            if runner.is_movable {
                 self.pin = None;
             }
             self.crew.run.pins.lock()[self.seat] = self.pin.as_ref().map(|pin| pin.core);
         }
     }
 
-    /// The most eager pause that a stalled executor asks for, and how long a sleep may last.
+    /// The most eager pause that a stalled task asks for, and how long a sleep may last.
     fn choose_pause(&self, now: Timestamp, elapsed: Duration) -> (Pause, Option<Duration>) {
         let mut chosen = Pause::Block;
-        for &(executor, stall) in &self.stalls {
+        for &(runner, stall) in &self.stalls {
             let (situation, until, polled) = (stall.situation(), stall.until, stall.is_polled());
-            let strategy = &self.crew.executors[executor].waits[situation as usize];
+            let strategy = &self.crew.runners[runner].waits[situation as usize];
             let pause = guard(|| strategy.pause(Idle { situation, elapsed, polled }))
                 .unwrap_or_else(|panic| {
                     self.crew.run.fail(panic.context("a wait strategy failed"));
