@@ -32,12 +32,12 @@
 //! | work in batches, or answer calls | [`trident`], [`drpc`] |
 //! | change settings | [`Configure`], [`Declarer`] |
 //! | know that nothing was lost | [`SpoutEmitter`], [`Anchor`], [`RunError`] |
-//! | control a run, or watch it | [`Running`], [`Metrics`] |
+//! | control a run, or watch it | [`Running`], [`Metrics`], [`Tap`], `Handle::ui` |
 //! | embed a topology in a program | [`Inlet`], [`Outlet`], [`Stepper`] |
 //! | test | [`testing`] |
 //!
-//! The library sets no allocator, installs no signal handler and prints nothing. It logs through
-//! `tracing`.
+//! The library sets no allocator, prints nothing, and installs no signal handler unless a
+//! supervisor runs the program. It logs through `tracing`.
 
 #[cfg(not(target_os = "linux"))]
 compile_error!("Eyewall runs on Linux");
@@ -47,24 +47,33 @@ pub mod cli;
 mod clock;
 mod component;
 mod connectors;
+#[cfg(feature = "web")]
+mod control;
 pub mod drpc;
 #[cfg(feature = "sql")]
 pub mod expr;
 pub mod format;
 mod grouping;
+mod launch;
 mod link;
 #[cfg(feature = "manifest")]
 pub mod manifest;
 pub mod metrics;
+#[cfg(feature = "web")]
+mod monitor;
 #[cfg(feature = "multilang")]
 pub mod multilang;
 pub mod operators;
 mod runtime;
 mod state;
+#[cfg(feature = "cli")]
+mod supervisor;
 pub mod testing;
 mod topology;
 pub mod trident;
 pub mod tuple;
+#[cfg(feature = "web")]
+pub mod web;
 
 /// What components return. Any error converts into it with `?`.
 pub use anyhow::{Error, Result};
@@ -79,7 +88,9 @@ pub use grouping::{CustomGrouping, Grouping, WhenFull};
 pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};
 pub use operators::aggregate;
-pub use runtime::{Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper, Tap};
+pub use runtime::{
+    Completion, Handle, Inlet, Outlet, Refused, Report, RunError, Running, Stepper, Tap,
+};
 pub use state::{Expiring, Keyed, Saved, State, States};
 pub use topology::{Configure, Declarer, Fault, Invalid, StreamId, Topology};
 pub use tuple::{
@@ -103,6 +114,8 @@ pub use tuple::{
 #[cfg_attr(feature = "manifest", doc = include_str!("../docs/flux.md"))]
 #[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]
 #[cfg_attr(feature = "cli", doc = include_str!("../docs/command.md"))]
+#[cfg_attr(feature = "web", doc = include_str!("../docs/ui.md"))]
+#[doc = include_str!("../docs/supervisor.md")]
 struct Manual;
 
 /// What most programs need: `use eyewall::prelude::*`.

@@ -65,19 +65,7 @@ impl Language {
 
 /// In the words of a topology file.
 fn describe(arrow: &Arrow) -> String {
-    let grouping = match &arrow.grouping {
-        None => "from",
-        Some(Grouping::Shuffle) => "shuffle",
-        Some(Grouping::LoadAware) => "load_aware",
-        Some(Grouping::LocalOrShuffle) => "local_or_shuffle",
-        Some(Grouping::Fields(_)) => "fields",
-        Some(Grouping::PartialKey(_)) => "partial_key",
-        Some(Grouping::All) => "all",
-        Some(Grouping::Global) => "global",
-        Some(Grouping::None) => "none",
-        Some(Grouping::Direct) => "direct",
-        Some(Grouping::Custom(_)) => "custom",
-    };
+    let grouping = arrow.grouping.as_ref().map_or("from", Grouping::name);
     let key = arrow.grouping.as_ref().and_then(Grouping::key);
     let words = [
         (arrow.stream != DEFAULT_STREAM).then(|| arrow.stream.clone()),

@@ -23,19 +23,20 @@ const THEN_ONE_EVERY: Duration = Duration::from_secs(10);
 
 struct Log {
     progress: ProgressBar,
+    has_times: bool,
     /// How many records have been shown, and when the last was.
     shown: Mutex<(u32, Instant)>,
 }
 
 /// Starts the log, unless the program has a subscriber of its own. Returns the line of progress.
-pub(super) fn start(is_quiet: bool) -> ProgressBar {
+pub(super) fn start(is_quiet: bool, has_times: bool) -> ProgressBar {
     let progress = if is_quiet || !std::io::stderr().is_terminal() {
         ProgressBar::hidden()
     } else {
         let style = ProgressStyle::with_template("{spinner} {wide_msg}");
         ProgressBar::new_spinner().with_style(style.expect("the template is fixed"))
     };
-    let log = Log { progress: progress.clone(), shown: Mutex::new((0, Instant::now())) };
+    let log = Log { progress: progress.clone(), has_times, shown: Mutex::new((0, Instant::now())) };
     let level = if is_quiet { LevelFilter::WARN } else { LevelFilter::INFO };
     let _ = tracing_subscriber::registry().with(level).with(log).try_init();
     progress
@@ -69,6 +70,9 @@ impl<S: Subscriber> Layer<S> for Log {
                 name => write!(details, " {name}={value:?}"),
             };
         });
+        if self.has_times {
+            line.insert_str(0, &format!("{:.3} ", jiff::Timestamp::now()));
+        }
         self.progress.suspend(|| say(&(line + &details)));
     }
 }

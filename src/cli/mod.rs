@@ -13,9 +13,16 @@
 
 mod graph;
 mod log;
+mod manage;
 mod new;
 mod run;
+mod serve;
+mod servers;
+mod show;
+mod submit;
 mod summary;
+mod tables;
+mod top;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -25,12 +32,13 @@ use clap::{Args, CommandFactory, FromArgMatches, Subcommand, ValueHint};
 /// The allocator of the `eyewall` binary, for your own to set as its `#[global_allocator]`.
 pub use mimalloc::MiMalloc as Allocator;
 
+use crate::control::{Home, Reason, Refusal};
 use crate::manifest::{Faults, Loader, Parts, Storm};
 
 const EXIT_CODES: &str = "Exit codes: 0 all was handled, 1 failure, 2 a bad call or topology, \
                           3 finished with records set aside.";
 
-/// Runs stream topologies that are written in YAML.
+/// Runs and operates stream topologies.
 #[derive(clap::Parser)]
 #[command(version, after_help = EXIT_CODES)]
 struct Call {
@@ -55,6 +63,18 @@ enum Command {
     },
     /// Make a folder with a topology that works, to start from
     New(new::Options),
+    /// Run the supervisor, which keeps submitted topologies running and serves the UI
+    Serve(serve::Options),
+    /// Give the supervisor a topology to run
+    Submit(submit::Options),
+    #[command(flatten)]
+    Show(show::Command),
+    /// Watch the topologies in the terminal
+    Top(top::Options),
+    #[command(flatten)]
+    Manage(manage::Command),
+    /// Print the token that the UI asks for
+    Token,
     /// Print the JSON Schema of topology files, for an editor
     Schema,
     /// Print a shell's completions for this command
@@ -99,6 +119,19 @@ impl From<Faults> for Stop {
     }
 }
 
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Self {
+        Self::error(Exit::Failed, error)
+    }
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        let is_bad = matches!(refusal.reason, Reason::Unknown | Reason::Invalid);
+        Self::error(if is_bad { Exit::BadCall } else { Exit::Failed }, refusal)
+    }
+}
+
 /// Does what the process's arguments say, with topology files that may use `parts`.
 pub fn main(parts: &Parts) -> ExitCode {
     let matches = command().get_matches();
@@ -133,6 +166,12 @@ impl Command {
                 print(&graph::draw(&checked.topology, format))
             }
             Self::New(options) => print(&new::create(&options)?),
+            Self::Serve(options) => serve::serve(&options),
+            Self::Submit(options) => submit::submit(&options, parts),
+            Self::Show(command) => command.run(),
+            Self::Top(options) => top::top(&options),
+            Self::Manage(command) => command.run(),
+            Self::Token => print(&(Home::open(None)?.token()? + "\n")),
             Self::Schema => print(&parts.schema()),
             Self::Completions { shell } => {
                 let (mut command, mut script) = (command(), Vec::new());
@@ -148,6 +187,23 @@ impl Described {
     fn loader<'p>(&self, parts: &'p Parts) -> Loader<'p> {
         let loader = Loader::new(parts).storm(self.storm.clone());
         self.set.iter().fold(loader, |loader, (name, value)| loader.set(name, value))
+    }
+
+    /// The arguments that say the same, to a process in the same folder.
+    fn arguments(&self) -> Vec<String> {
+        let Storm { filter, env_filter, resources, name, environment } = &self.storm;
+        let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let options = [
+            ("filter", shown(filter)),
+            ("resources", shown(resources)),
+            ("name", name.clone()),
+            ("environment", environment.clone()),
+        ];
+        (options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))))
+            .chain(env_filter.then(|| "--env-filter".to_owned()))
+            .chain(self.set.iter().map(|(name, value)| format!("--set={name}={value}")))
+            .chain(["--".to_owned(), self.file.display().to_string()])
+            .collect()
     }
 }
 
@@ -166,16 +222,26 @@ fn print(text: &str) -> Result<Exit, Stop> {
     }
 }
 
-/// Writes to standard error. Messages quote the input, which must not steer the terminal.
-fn say(message: &str) {
-    let mut line = String::with_capacity(message.len() + 1);
-    for letter in message.chars().chain(['\n']) {
-        if letter.is_control() && letter != '\n' {
-            line.extend(letter.escape_default());
+fn print_json(value: &impl serde::Serialize) -> Result<Exit, Stop> {
+    print(&(serde_json::to_string(value).map_err(anyhow::Error::from)? + "\n"))
+}
+
+/// Names and messages quote the input, which must not steer the terminal.
+fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() && !"\n\t".contains(letter) {
+            shown.extend(letter.escape_default());
         } else {
-            line.push(letter);
+            shown.push(letter);
         }
     }
+    shown
+}
+
+/// Writes to standard error.
+fn say(message: &str) {
+    let line = harmless(message) + "\n";
     // There is nowhere left to report a failure.
     let _ = io::stderr().write_all(line.as_bytes());
 }

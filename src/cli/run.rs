@@ -10,7 +10,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::summary::{Kept, Summary};
-use super::{Described, Exit, Stop, log, say};
+use super::{Described, Exit, Stop, log, say, serve};
+use crate::control::Posting;
 use crate::manifest::{Parts, parse_duration};
 use crate::{Configure, DEAD_LETTERS, LATE, RunError, Running, Sink, Topology};
 
@@ -31,13 +32,19 @@ pub(super) struct Options {
     /// Keep checkpoints in this folder and resume from them, so that each record counts once
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     state: Option<PathBuf>,
+    /// Serve the UI, the REST API and Prometheus metrics at this PORT on loopback, or HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    ui: Option<String>,
+    /// Let the UI answer to this host name too, such as a proxy's
+    #[arg(long, value_name = "NAME", requires = "ui")]
+    allow_host: Vec<String>,
     /// Show only warnings and errors
     #[arg(long, short)]
     quiet: bool,
 }
 
 pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
-    let progress = log::start(options.quiet);
+    let progress = log::start(options.quiet, Posting::of_this_process().is_some());
     let mut topology = options.described.loader(parts).load(&options.described.file)?;
     let outline = topology.outline();
     let is_read =
@@ -54,12 +61,17 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
 
     options.state.iter().for_each(|folder| _ = topology.state(folder));
 
+    let port = options.ui.as_ref().map(|address| serve::bind(address, &options.allow_host));
+    let port = port.transpose()?;
+
     // Until now a signal ended the process, which had nothing to drain.
     let signals = Signals::new([SIGINT, SIGTERM]).map_err(|e| Stop::error(Exit::Failed, e))?;
     let running = topology.start().map_err(|error| {
         let is_invalid = matches!(error, RunError::Invalid(_));
         Stop::error(if is_invalid { Exit::BadCall } else { Exit::Failed }, error)
     })?;
+    let ui = port.map(|port| port.serve_run(&running)).transpose()?;
+    ui.iter().for_each(serve::announce);
     let has_ended = attend(&running, signals, options.limit, &progress, &summary);
     progress.finish_and_clear();
     if !has_ended {

@@ -79,7 +79,8 @@ impl Emitter {
         self.marks.release(terms.mark);
         let (roots, dispatch) = (&lineage.roots, &mut self.outbox.dispatch);
         match failure {
-            Some(cause) if dispatch.context.note_rejection(format_args!("failed a tuple: {cause}")) => {}
+            Some(cause)
+                if dispatch.context.note_rejection(format_args!("failed a tuple: {cause}")) => {}
             Some(cause) if roots.id == RootId::NONE => {
                 return self.with_lineage(lineage.clone(), |outbox| {
                     outbox.set_aside(&cause, Map::default())

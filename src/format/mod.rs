@@ -37,5 +37,7 @@ pub(crate) use json_value::json_value;
 pub(crate) use parser::{Head, LeftOut, Parsers, Plan, parse, recycle};
 #[cfg(feature = "sql")]
 pub(crate) use time::strptime;
+#[cfg(feature = "web")]
+pub(crate) use write::plain_text;
 #[cfg(feature = "formats")]
 pub(crate) use write::{Encoder, Page};

@@ -49,11 +49,10 @@ impl Grouping {
             _ => None,
         }
     }
-}
 
-impl fmt::Debug for Grouping {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+    /// As a topology file writes it.
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
             Self::Shuffle => "shuffle",
             Self::LoadAware => "load_aware",
             Self::LocalOrShuffle => "local_or_shuffle",
@@ -64,7 +63,13 @@ impl fmt::Debug for Grouping {
             Self::None => "none",
             Self::Direct => "direct",
             Self::Custom(_) => "custom",
-        })?;
+        }
+    }
+}
+
+impl fmt::Debug for Grouping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
         self.key().map_or(Ok(()), |key| write!(f, "{key:?}"))
     }
 }

@@ -43,8 +43,12 @@ impl Incidents {
     pub(crate) fn list(&self, component: &str, task: TaskId) -> Vec<Incident> {
         let of_kind = |is_dead_letter: bool| {
             let kept = self.0[usize::from(is_dead_letter)].lock().clone();
-            kept.into_iter().map(move |(time, text)| {
-                Incident { time, component: component.to_owned(), task, is_dead_letter, text }
+            kept.into_iter().map(move |(time, text)| Incident {
+                time,
+                component: component.to_owned(),
+                task,
+                is_dead_letter,
+                text,
             })
         };
         [false, true].into_iter().flat_map(of_kind).collect()

@@ -26,7 +26,12 @@ impl Latency {
 
     /// The mean duration. Zero with no samples.
     pub fn mean(&self) -> Duration {
-        Duration::from_nanos(self.0.as_ref().map_or(0.0, Histogram::mean) as u64)
+        Duration::from_secs_f64(self.exact_mean_secs())
+    }
+
+    /// Not rounded to nanoseconds, so that sums made from it never fall.
+    pub(crate) fn exact_mean_secs(&self) -> f64 {
+        self.0.as_ref().map_or(0.0, Histogram::mean) / 1e9
     }
 
     /// The number of calls that took no longer than `limit`.

@@ -96,17 +96,6 @@ impl Handle {
         self.run.incidents()
     }
 
-    #[cfg(feature = "web")]
-    pub(crate) fn is_ending(&self) -> bool {
-        self.run.is_draining() || self.run.is_halted()
-    }
-
-    /// Whether it has ended, and neither a kill, a failure nor a drain cut its input short.
-    #[cfg(feature = "web")]
-    pub(crate) fn has_run_through(&self) -> bool {
-        self.is_finished() && !self.run.is_halted() && !self.run.was_cut_short()
-    }
-
     /// The ports that nobody has taken. Dropping them keeps them from holding the run up.
     pub(crate) fn take_ports(&self) -> (Vec<Inlet>, Vec<Outlet>) {
         let Ports { inlets, outlets } = std::mem::take(&mut *self.ports.lock());
@@ -132,5 +121,40 @@ impl Handle {
 
     pub(crate) fn conclude(&self) -> Result<Report, RunError> {
         Report::conclude(&self.run)
+    }
+}
+
+/// What those who watch a run need besides its metrics.
+#[cfg(feature = "web")]
+impl Handle {
+    pub(crate) fn is_ending(&self) -> bool {
+        self.run.is_draining() || self.run.is_halted()
+    }
+
+    pub(crate) fn was_halted(&self) -> bool {
+        self.run.is_halted()
+    }
+
+    /// Whether it has ended, and neither a kill, a failure nor a drain cut its input short.
+    pub(crate) fn has_run_through(&self) -> bool {
+        self.is_finished() && !self.run.is_halted() && !self.run.was_cut_short()
+    }
+
+    pub(crate) fn elapsed(&self) -> std::time::Duration {
+        self.run.now().since(self.run.started)
+    }
+
+    /// The longest of any component.
+    pub(crate) fn message_timeout(&self) -> Option<std::time::Duration> {
+        self.run.directory.components.iter().filter_map(|entry| entry.message_timeout).max()
+    }
+
+    pub(crate) fn pinned_cores(&self) -> Vec<usize> {
+        let cores = self.run.probes.iter().filter_map(|probe| self.run.core_of(probe));
+        std::collections::BTreeSet::from_iter(cores).into_iter().collect()
+    }
+
+    pub(crate) fn core_needs(&self) -> super::CoreNeeds {
+        self.desk.as_ref().map(|desk| desk.needs.lock().clone()).unwrap_or_default()
     }
 }

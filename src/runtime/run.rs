@@ -51,7 +51,7 @@ pub(super) struct Run {
     cut_short: AtomicBool,
     halted: AtomicBool,
     live_tasks: AtomicUsize,
-    started: Timestamp,
+    pub(super) started: Timestamp,
     ended: OnceLock<Timestamp>,
 }
 
@@ -175,8 +175,18 @@ impl Run {
         Some((context.component(), context.meters.executed()))
     }
 
+    /// It stands still once the run has ended.
+    pub(super) fn now(&self) -> Timestamp {
+        self.ended.get().copied().unwrap_or_else(|| self.directory.clock.now())
+    }
+
+    pub(super) fn core_of(&self, probe: &Probe) -> Option<usize> {
+        let core = self.pins.lock().get(probe.context.pulse.door.seat()).copied().flatten();
+        core.filter(|_| !probe.is_outlet)
+    }
+
     pub(super) fn metrics(&self) -> Metrics {
-        let now = self.ended.get().copied().unwrap_or_else(|| self.directory.clock.now());
+        let now = self.now();
         let rings = self.probes.iter().flat_map(|probe| {
             let to = probe.context.task();
             probe.inputs.lock().clone().into_iter().map(move |(from, gauge)| RingMetrics {
@@ -226,12 +236,11 @@ impl Run {
                 transferred: transferred.get(),
             })
             .collect();
-        let core = self.pins.lock().get(context.pulse.door.seat()).copied().flatten();
         TaskMetrics {
             task: context.task(),
             component: context.component().to_owned(),
             executor: context.entry().executor_of(context.task_index()),
-            core: core.filter(|_| !probe.is_outlet),
+            core: self.core_of(probe),
             counts: Counts {
                 emitted: outputs.iter().map(|output| output.emitted).sum(),
                 transferred: outputs.iter().map(|output| output.transferred).sum(),

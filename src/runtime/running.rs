@@ -28,29 +28,17 @@ pub struct Running {
     handle: Handle,
     /// Outlives every other thread of the run.
     watchdog: Option<JoinHandle<()>>,
-}
-
-impl Topology {
-    /// Runs the topology on pinned threads until its input ends.
-    ///
-    /// # Errors
-    /// If it could not start, failed, or may have lost or repeated something. See [`RunError`].
-    pub fn run(self) -> Result<Report, RunError> {
-        self.start()?.wait()
-    }
-
-    /// Opens every component, starts the threads and returns.
-    ///
-    /// # Errors
-    /// If the topology has faults, a component cannot open, or a core cannot be had.
-    pub fn start(self) -> Result<Running, RunError> {
-        let (handle, watchdog) =
-            threads::start(Plan::new(self)?, threads::usable_cores()).map_err(RunError::Start)?;
-        Ok(Running { handle, watchdog: Some(watchdog) })
-    }
+    /// Dropped once the run has ended.
+    pub(crate) attendants: Vec<Box<dyn Send + Sync>>,
 }
 
 impl Running {
+    pub(crate) fn start(topology: Topology) -> Result<Self, RunError> {
+        let (handle, watchdog) = threads::start(Plan::new(topology)?, threads::usable_cores())
+            .map_err(RunError::Start)?;
+        Ok(Self { handle, watchdog: Some(watchdog), attendants: Vec::new() })
+    }
+
     /// Waits until the run has ended. Inlets and outlets that nobody has taken are closed first.
     ///
     /// After a kill or a failure, a call that has still not returned 5 s later is left behind on
@@ -88,5 +76,6 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.kill();
         self.join();
+        self.attendants.clear();
     }
 }

@@ -44,7 +44,7 @@ pub struct Topology {
     pub(super) changes: Vec<Change>,
     pub(super) machine: Machine,
     pub(super) accepts_replays: bool,
-    pub(super) starts_inactive: bool,
+    pub(crate) starts_inactive: bool,
     pub(super) made_from: Vec<PathBuf>,
     pub(super) epochs: Epochs,
 }

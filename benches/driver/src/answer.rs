@@ -29,6 +29,7 @@ impl Answer {
             | Workload::WordCountWide
             | Workload::WordCountAcked
             | Workload::WordCountUnmetered
+            | Workload::WordCountWatched
             | Workload::Multilang
             | Workload::MultilangAlone
             | Workload::Memory => Self::Digest(Some(word_count::digest(counts()?))),

@@ -56,6 +56,7 @@ pub fn comparisons() -> Vec<Comparison> {
         ("memory",                  GROWN,      ours(Memory).scaled(10.0), Peer(ours(Memory)),          Some(1.25)),
         ("start_up",                Cost("ms"), ours(StartUp),             Limit(10.0),                 Some(1.0)),
         ("metrics_cost",            CpuTime,    metered,                   Peer(unmetered),             Some(1.03)),
+        ("ui_cost",                 CpuTime,    ours(WordCountWatched),    Peer(ours(WordCount)),       Some(1.03)),
     ];
     rows.map(|(workload, measure, subject, baseline, target)| {
         Comparison { workload, measure, subject, baseline, target }

@@ -6,6 +6,7 @@ mod keyed_sum;
 mod latency;
 mod manifest;
 mod multilang;
+mod watcher;
 mod window_join;
 mod word_count;
 
@@ -25,6 +26,7 @@ fn main() -> Result<()> {
         Workload::WordCountUnmetered => {
             WordCount { metered: false, ..WordCount::NARROW }.run(&args)
         }
+        Workload::WordCountWatched => WordCount { watched: true, ..WordCount::NARROW }.run(&args),
         Workload::KeyedSum => keyed_sum::run(args.scale),
         Workload::Manifest => manifest::run(manifest::from_file, args.scale),
         Workload::ManifestInRust => manifest::run(manifest::in_rust, args.scale),

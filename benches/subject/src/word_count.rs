@@ -4,6 +4,8 @@ use eyewall::prelude::*;
 use workloads::word_count::{self, Input, Lines};
 use workloads::{Args, Report, cores};
 
+use crate::watcher::Watcher;
+
 pub struct LineSpout {
     pub input: Input,
     pub lines: Lines,
@@ -50,10 +52,12 @@ pub struct WordCount {
     pub tasks: [usize; 3],
     pub tracked: bool,
     pub metered: bool,
+    pub watched: bool,
 }
 
 impl WordCount {
-    pub const NARROW: Self = Self { tasks: [cores::WORKERS; 3], tracked: false, metered: true };
+    pub const NARROW: Self =
+        Self { tasks: [cores::WORKERS; 3], tracked: false, metered: true, watched: false };
     pub const WIDE: Self = Self { tasks: [5, 8, 12], ..Self::NARROW };
 
     pub fn topology(self, input: Input) -> Topology {
@@ -84,6 +88,7 @@ impl WordCount {
     pub fn time(self, topology: Topology) -> Result<Report> {
         let started = Instant::now();
         let running = topology.start()?;
+        let _watcher = self.watched.then(|| Watcher::start(&running)).transpose()?;
         let mut outlet = running.outlet("totals")?;
         let mut totals: Vec<(String, u64)> = Vec::new();
         while let Some(total) = outlet.recv() {

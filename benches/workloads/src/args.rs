@@ -43,6 +43,8 @@ pub enum Workload {
     WordCountAcked,
     /// The word count with metrics switched off.
     WordCountUnmetered,
+    /// The word count with its UI served, and asked what an open page asks.
+    WordCountWatched,
     /// Three integers, keyed exchange, sum.
     KeyedSum,
     /// The Yahoo streaming benchmark: filter, look up, keyed count in tumbling windows.

@@ -141,6 +141,11 @@ fn plain(value: ValueRef<'_>, out: &mut Vec<u8>) {
     }
 }
 
+#[cfg(feature = "web")]
+pub(crate) fn plain_text(value: ValueRef<'_>) -> String {
+    as_text(value, &mut Vec::new()).into_owned()
+}
+
 /// The text of `value`, which `scratch` may have to hold.
 #[inline]
 fn as_text<'a>(value: ValueRef<'a>, scratch: &'a mut Vec<u8>) -> std::borrow::Cow<'a, str> {

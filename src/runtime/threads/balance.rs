@@ -37,15 +37,15 @@ impl Balancer {
             (0..floor.executors.len()).filter(move |&at| crew.seat_of(&floor.executors[at]) == seat)
         };
         let shared = (0..floor.seats.len()).filter(|&seat| floor.seats[seat].shared);
-        let seats = shared.map(|seat| {
-            (seat, seated_at(seat).map(|executor| self.loads[executor]).sum::<f64>())
-        });
+        let seats = shared
+            .map(|seat| (seat, seated_at(seat).map(|executor| self.loads[executor]).sum::<f64>()));
         let (busiest, most) =
             seats.clone().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, load)| load > BUSY)?;
         let (idlest, least) = seats.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let relief =
             |executor: usize| self.loads[executor].min(most - least - self.loads[executor]);
-        let movable = seated_at(busiest).filter(|&at| crew.runners_of(&floor.executors[at])[0].is_movable);
+        let movable =
+            seated_at(busiest).filter(|&at| crew.runners_of(&floor.executors[at])[0].is_movable);
         let best = movable
             .max_by(|&a, &b| relief(a).total_cmp(&relief(b)))
             .filter(|&best| relief(best) > WORTHWHILE)?;

@@ -57,7 +57,10 @@ impl Crew {
         (0..self.runners.len()).filter(move |&runner| self.runners[runner].door().seat() == seat)
     }
 
-    pub(super) fn move_executors<'e>(&self, moves: impl IntoIterator<Item = (&'e Executor, usize)>) {
+    pub(super) fn move_executors<'e>(
+        &self,
+        moves: impl IntoIterator<Item = (&'e Executor, usize)>,
+    ) {
         for (executor, seat) in moves {
             self.runners_of(executor).iter().for_each(|runner| runner.door().move_to(seat));
         }

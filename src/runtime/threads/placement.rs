@@ -44,11 +44,7 @@ pub(super) struct Seating {
 
 /// Seats the executors that name cores, then those that want a core or a thread of their own, and
 /// then spreads the rest, in order, over the cores that are left.
-pub(super) fn seat(
-    wishes: &[Wish],
-    machine: &Machine,
-    usable: Vec<usize>,
-) -> Result<Seating> {
+pub(super) fn seat(wishes: &[Wish], machine: &Machine, usable: Vec<usize>) -> Result<Seating> {
     let mut pool = machine.cores.clone().unwrap_or(usable);
     let mut seen = ahash::AHashSet::new();
     pool.retain(|&core| seen.insert(core));
@@ -150,7 +146,12 @@ mod tests {
     ) -> Result<Vec<Vec<Option<usize>>>> {
         let wishes: Vec<_> = components
             .iter()
-            .map(|(executors, placement)| Wish { id: "c".into(), executors: *executors, tasks: *executors, placement: placement.clone() })
+            .map(|(executors, placement)| Wish {
+                id: "c".into(),
+                executors: *executors,
+                tasks: *executors,
+                placement: placement.clone(),
+            })
             .collect();
         let Seating { seats, executors } =
             seat(&wishes, &Machine { cores: None, pinning: true }, usable.to_vec())?;

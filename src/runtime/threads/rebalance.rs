@@ -26,7 +26,7 @@ pub(super) type Request = (Reseating, Sender<Result<()>>);
 #[derive(Clone)]
 pub(in crate::runtime) struct Desk {
     requests: Sender<Request>,
-    pub(super) needs: Arc<Mutex<CoreNeeds>>,
+    pub(in crate::runtime) needs: Arc<Mutex<CoreNeeds>>,
 }
 
 impl Desk {
@@ -59,10 +59,5 @@ impl Handle {
         drop(desk.requests.send((change, reply)));
         self.run.bell.ring();
         outcome.recv().ok().context("the topology has ended")?
-    }
-
-    #[cfg(feature = "web")]
-    pub(crate) fn core_needs(&self) -> CoreNeeds {
-        self.desk.as_ref().map(|desk| desk.needs.lock().clone()).unwrap_or_default()
     }
 }

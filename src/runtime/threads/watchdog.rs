@@ -75,7 +75,8 @@ impl Watched {
         // The tasks of an executor take turns, and may each sleep in theirs.
         let is_sibling = |other: usize| floor.executor_of(other) == floor.executor_of(index);
         let same = before.is_some_and(|(other, _)| is_sibling(other));
-        let asleep = self.worker.sensor.is_asleep() && self.worker.stepping().is_some_and(is_sibling);
+        let asleep =
+            self.worker.sensor.is_asleep() && self.worker.stepping().is_some_and(is_sibling);
         self.looks_asleep = if asleep { u32::from(same) * self.looks_asleep + 1 } else { 0 };
         let overran = before == seen;
         self.looks_stuck = if overran { self.looks_stuck + 1 } else { 0 };

@@ -52,7 +52,8 @@ impl Worker {
         });
         let ((ready, readiness), (gate, word)) = (mpsc::channel(), mpsc::channel());
         let (crew, own_duty, place) = (Arc::clone(crew), Arc::clone(&duty), place.clone());
-        let name = place.core.map_or("eyewall-free".to_owned(), |core| format!("eyewall-cpu{core}"));
+        let name =
+            place.core.map_or("eyewall-free".to_owned(), |core| format!("eyewall-cpu{core}"));
         let work = move || {
             let (pin, seated) = match take_seat(&crew, &place) {
                 Ok(pin) => {

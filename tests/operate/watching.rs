@@ -1,0 +1,134 @@
+//! Taps, incidents, and the naming of the bottleneck.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use eyewall::prelude::*;
+use eyewall::testing::Simulation;
+
+use crate::support::*;
+
+fn numbers(tuples: &[OwnedTuple]) -> Vec<i64> {
+    tuples.iter().map(|tuple| tuple.get(0).unwrap()).collect()
+}
+
+fn halving() -> Simulation {
+    let mut topology = Topology::new("halving");
+    topology.inlet("in").outputs(["n"]);
+    let halve = topology.bolt_fn("halve", |tuple, out| {
+        let n: i64 = tuple.get(0)?;
+        ensure!(n >= 0, "{n} is negative");
+        match n {
+            1_000_000 => out.context().report_error("that is a lot"),
+            _ => out.emit((n / 2, "a text that is too long for a cell")),
+        }
+        Ok(())
+    });
+    halve.outputs(["half", "text"]).parallelism(2).shuffle("in");
+    Simulation::new(topology, 0).unwrap()
+}
+
+fn feed(run: &mut Simulation, numbers: impl IntoIterator<Item = i64>) {
+    numbers.into_iter().for_each(|n| run.feed("in", (n,)).unwrap());
+    run.settle();
+}
+
+#[test]
+fn a_tap_copies_the_next_tuples_of_every_task_and_changes_no_count() {
+    let mut run = halving();
+    feed(&mut run, 0..100);
+    let taps =
+        [("in", 3), ("halve", 4), ("halve", 1_000)].map(|(id, most)| run.tap(id, most).unwrap());
+    let dead = run.tap(("halve", DEAD_LETTERS), 10).unwrap();
+    feed(&mut run, (100..200).chain([-1]));
+    let [input, few, all] = taps.map(eyewall::Tap::close);
+    assert_eq!(numbers(&input), [100, 101, 102]);
+    assert_eq!(numbers(&few), [50, 50, 51, 51]);
+    assert_eq!(
+        BTreeSet::from_iter(few.iter().map(|tuple| tuple.as_tuple().source_task())).len(),
+        2
+    );
+    assert_eq!(all.len(), 100);
+    assert_eq!(all[99].get::<&str>("text").unwrap(), "a text that is too long for a cell");
+    assert_eq!(dead.close()[0].get::<&str>("cause").unwrap(), "-1 is negative");
+    let counts = run.metrics().counts("halve");
+    assert_eq!((counts.emitted, counts.unread), (200, 1));
+    assert_says(
+        run.tap(("halve", "dead_letter"), 1).err().unwrap(),
+        "did you mean `dead_letters`?",
+    );
+}
+
+#[test]
+fn a_flood_of_dead_letters_is_bounded_and_crowds_out_no_error() {
+    let mut run = halving();
+    feed(&mut run, [1_000_000].into_iter().chain(-1_000..0));
+    run.advance(Duration::from_secs(1));
+    feed(&mut run, [-5_000]);
+    let incidents = run.incidents();
+    assert_eq!(incidents.len(), 21);
+    assert_says(&incidents[0].text, "-5000 is negative");
+    let error = incidents.iter().find(|incident| !incident.is_dead_letter).unwrap();
+    assert_eq!((&*error.component, &*error.text), ("halve", "that is a lot"));
+}
+
+/// `numbers`, `before`, `suspect` and `after` in a row.
+fn chain(per_second: f64, suspect: impl Bolt + Clone) -> Topology {
+    let mut topology = counting("chain", per_second);
+    topology.bolt_fn("before", pass_on).outputs(["n"]).shuffle("numbers");
+    topology.operator("suspect", suspect).outputs(["n"]).shuffle("before");
+    topology.bolt_fn("after", |_, _| Ok(())).shuffle("suspect");
+    topology
+}
+
+fn pass_on(tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+    out.emit(tuple);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Suspect {
+    Sleeps,
+    Computes,
+    Hangs,
+    WaitsOnOthers,
+    Innocent,
+}
+
+impl Bolt for Suspect {
+    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        let (began, pause) = (Instant::now(), Duration::from_millis(5));
+        match self {
+            Self::Sleeps => std::thread::sleep(pause),
+            Self::Computes => while began.elapsed() < pause {},
+            Self::Hangs => until("the kill", || out.context().is_killed()),
+            Self::WaitsOnOthers => {
+                out.pause_input();
+                out.wake_at(out.context().now() + pause);
+            }
+            Self::Innocent => {}
+        }
+        pass_on(tuple, out)
+    }
+}
+
+#[test]
+fn the_slow_bolt_is_named_however_it_is_slow() {
+    let suspects = [Suspect::Sleeps, Suspect::Computes, Suspect::Hangs, Suspect::WaitsOnOthers];
+    let runs = suspects.map(|suspect| (suspect, served(chain(1e9, suspect))));
+    for (suspect, (_, _, client)) in &runs {
+        until(&format!("{suspect:?}"), || client.bottleneck() == "suspect");
+    }
+}
+
+#[test]
+fn a_topology_that_keeps_up_has_no_bottleneck_and_an_unread_outlet_is_one() {
+    let (_running, _ui, client) = served(chain(100.0, Suspect::Innocent));
+    let headline = || client.get("page/state").json()["picture"]["verdict"]["headline"].clone();
+    until("the verdict", || headline() == "It keeps up with its input");
+
+    let mut topology = chain(1e9, Suspect::Innocent);
+    topology.outlet("host").shuffle("suspect");
+    let (_running, _ui, client) = served(topology);
+    until("the outlet", || client.bottleneck() == "host");
+}
