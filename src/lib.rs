@@ -50,6 +50,8 @@ mod connectors;
 #[cfg(feature = "web")]
 mod control;
 pub mod drpc;
+#[cfg(feature = "cli")]
+mod export;
 #[cfg(feature = "sql")]
 pub mod expr;
 pub mod format;

@@ -11,6 +11,7 @@
 //!
 //! Unlike the rest of the library, this prints, handles signals and installs a `tracing` subscriber.
 
+mod export;
 mod graph;
 mod log;
 mod manage;
@@ -73,6 +74,9 @@ enum Command {
     Top(top::Options),
     #[command(flatten)]
     Manage(manage::Command),
+    /// Pack a topology for another engine
+    #[command(subcommand)]
+    Export(export::Command),
     /// Print the token that the UI asks for
     Token,
     /// Print the JSON Schema of topology files, for an editor
@@ -171,6 +175,7 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::Top(options) => top::top(&options),
             Self::Manage(command) => command.run(),
+            Self::Export(command) => command.run(parts),
             Self::Token => print(&(Home::open(None)?.token()? + "\n")),
             Self::Schema => print(&parts.schema()),
             Self::Completions { shell } => {

@@ -17,6 +17,9 @@ pub struct Declaration {
     pub(crate) follows_watermarks: bool,
     pub(crate) needs_origins: bool,
     pub(crate) ends_event_time: bool,
+    /// How long a window by the clock or by count may hold a tuple. `Duration::MAX` for no limit.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) holds_for: Duration,
     pub(crate) has_state: bool,
     /// The fields of its keyed state, if it has any.
     pub(crate) state_key: Option<Vec<String>>,

@@ -135,6 +135,12 @@ impl Trees {
         self.free.len() < self.slots.len()
     }
 
+    /// The slot that the next tree will have.
+    #[cfg(feature = "cli")]
+    pub(crate) fn next_slot(&self) -> u32 {
+        self.free.last().copied().unwrap_or(self.slots.len() as u32)
+    }
+
     /// Opens a tree with nothing in it yet.
     #[inline]
     pub(super) fn plant(&mut self, id: Option<u64>) -> u32 {

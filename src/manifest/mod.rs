@@ -19,6 +19,7 @@ mod component;
 mod edges;
 mod faults;
 mod flux;
+mod inventory;
 mod limits;
 mod locate;
 mod optionally;
@@ -42,6 +43,8 @@ pub use parts::Parts;
 pub use units::{duration, parse_duration};
 pub use values::FilePath;
 
+pub(crate) use inventory::Listed;
+
 use crate::Topology;
 
 /// Reads topology files.
@@ -58,6 +61,9 @@ pub struct Checked {
     pub unknown: Vec<String>,
     /// It cannot run, if any component is unknown.
     pub(crate) topology: Topology,
+    /// `None` for a Flux file or a streamparse project.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) inventory: Option<Vec<Listed>>,
 }
 
 impl<'p> Loader<'p> {
@@ -110,7 +116,7 @@ impl<'p> Loader<'p> {
         match build::build(&root, self.parts, site, &mut faults) {
             Some((mut topology, unknown)) if faults.is_empty() => {
                 topology.made_from([file]);
-                Ok(Checked { unknown, topology })
+                Ok(Checked { unknown, topology, inventory: Some(inventory::of(&root, self.parts)) })
             }
             _ => Err(faults),
         }

@@ -103,6 +103,7 @@ impl Parameters<'_> {
                     let start = filled.text.len();
                     filled.is_given |= start == 0 && insert.is_given;
                     filled.text += &insert.text;
+                    filled.paths.get_mut().extend(insert.paths.take());
                     filled.inserts.push(start..filled.text.len());
                 }
                 _ => return Err(format!("`{name}` is {}, which is not text", value.describe())),
@@ -120,6 +121,7 @@ impl Parameters<'_> {
         let value = &self.values[name];
         self.allowance.spend(value, depth)?;
         let mut copy = value.clone();
+        of_path.and(value.path()).inspect(|path| copy.note_path(path));
         if let (Some(path), Content::Scalar(scalar)) =
             (of_path.and(value.path()), &mut copy.content)
         {

@@ -1,5 +1,6 @@
 //! A document in which every value knows where it was written.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,6 +39,17 @@ pub(super) struct Scalar {
     pub(super) is_given: bool,
     /// The parts that came from parameters.
     pub(super) inserts: Vec<Range<usize>>,
+    /// The paths that it has been read as.
+    pub(super) paths: RefCell<Vec<NamedPath>>,
+}
+
+/// A path or a pattern that an option names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NamedPath {
+    /// From the working directory.
+    pub(crate) path: PathBuf,
+    /// Whether it was written as a relative one.
+    pub(crate) is_relative: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +115,14 @@ impl Node {
 
     pub(super) fn path(&self) -> Option<PathBuf> {
         self.text().filter(|text| !text.is_empty()).map(|text| self.base().join(text))
+    }
+
+    /// Notes that the value has been read as `path`.
+    pub(super) fn note_path(&self, path: &Path) {
+        if let Content::Scalar(scalar) = &self.content {
+            let is_relative = Path::new(&scalar.text).is_relative();
+            scalar.paths.borrow_mut().push(NamedPath { path: path.to_owned(), is_relative });
+        }
     }
 
     /// The value in a few words, for a message.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::{DEFAULT_STREAM, TaskId};
 
 /// What follows each message.
-pub(super) const END: &[u8] = b"\nend\n";
+pub(crate) const END: &[u8] = b"\nend\n";
 
 /// Any message of a child. It borrows from the text that it was read from.
 #[derive(Deserialize)]

@@ -30,3 +30,6 @@ mod supervisor;
 pub use bolt::ShellBolt;
 pub use program::Program;
 pub use spout::ShellSpout;
+
+#[cfg(feature = "cli")]
+pub(crate) use message::END;

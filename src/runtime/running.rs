@@ -34,8 +34,12 @@ pub struct Running {
 
 impl Running {
     pub(crate) fn start(topology: Topology) -> Result<Self, RunError> {
-        let (handle, watchdog) = threads::start(Plan::new(topology)?, threads::usable_cores())
-            .map_err(RunError::Start)?;
+        Self::of_plan(Plan::new(topology)?)
+    }
+
+    pub(crate) fn of_plan(plan: Plan) -> Result<Self, RunError> {
+        let (handle, watchdog) =
+            threads::start(plan, threads::usable_cores()).map_err(RunError::Start)?;
         Ok(Self { handle, watchdog: Some(watchdog), attendants: Vec::new() })
     }
 

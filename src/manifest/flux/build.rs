@@ -77,7 +77,8 @@ pub(in crate::manifest) fn build(
     if let (true, Err(invalid)) = (document.is_whole, topology.check()) {
         invalid.faults.iter().for_each(|fault| builder.report(fault, &mut faults));
     }
-    if faults.is_empty() { Ok(Checked { unknown: Vec::new(), topology }) } else { Err(faults) }
+    let checked = Checked { unknown: Vec::new(), topology, inventory: None };
+    if faults.is_empty() { Ok(checked) } else { Err(faults) }
 }
 
 impl<'n> Builder<'n> {

@@ -46,12 +46,13 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     fn path(self, is_pattern: bool) -> Result<String, Error> {
-        let path = self.node.path().ok_or_else(|| self.expected("a path"))?;
+        let mut path = self.node.path().ok_or_else(|| self.expected("a path"))?;
         let text = self.node.text().unwrap_or_default();
         if is_pattern && !path.exists() && glob::Pattern::escape(text) != text {
             let base = glob::Pattern::escape(&self.node.base().to_string_lossy());
-            return Ok(std::path::Path::new(&base).join(text).display().to_string());
+            path = std::path::Path::new(&base).join(text);
         }
+        self.node.note_path(&path);
         Ok(path.display().to_string())
     }
 
@@ -234,7 +235,7 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
     }
 }
 
-fn bool_of(text: &str) -> Option<bool> {
+pub(in crate::manifest) fn bool_of(text: &str) -> Option<bool> {
     match text {
         "true" | "True" | "TRUE" => Some(true),
         "false" | "False" | "FALSE" => Some(false),

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::de::value::StrDeserializer;
 
 use self::deserializer::Reader;
+pub(super) use self::deserializer::bool_of;
 use self::error::{Cause, Error};
 use super::Faults;
 use super::tree::{Content, Entry, Node, Place};

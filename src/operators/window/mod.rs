@@ -218,7 +218,12 @@ impl Window {
             "`offset` is for a window that slides by a duration"
         );
         if !self.is_timed(inputs) {
-            bolt.ends_event_time();
+            bolt.ends_event_time().holds_for = match spans {
+                [Span::Duration(length), Span::Duration(slide)] if self.is_fixed() => {
+                    length.max(slide)
+                }
+                _ => Duration::MAX,
+            };
             return Ok(());
         }
         need_event_time(inputs, ", or `processing_time` on the window")?;
