@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::job::PROGRAM;
 use super::streams::{MARKS, StormStream};
 use crate::Grouping;
-use crate::topology::{Edge, Plan, Planned};
+use crate::topology::{Edge, Plan, Planned, Settings};
 
 const SPOUT: &str = "org.apache.storm.flux.wrappers.spouts.FluxShellSpout";
 const BOLT: &str = "org.apache.storm.flux.wrappers.bolts.FluxShellBolt";
@@ -19,7 +19,18 @@ pub(super) fn message_timeout(plan: &Plan) -> Option<Duration> {
     spouts.try_fold(Duration::ZERO, |most, spout| Some(most.max(spout.settings.message_timeout?)))
 }
 
-/// It is written as JSON, which is YAML in which no name can be mistaken for something else.
+/// Storm times out tuples that wait in a queue, so the default is lower there. It also counts those
+/// that a window holds, which need the room.
+fn max_pending(plan: &Plan, spout: &Planned) -> i32 {
+    let mut bolts = plan.components.iter().zip(&spout.reaches);
+    let is_held = bolts.any(|(bolt, &reached)| reached && !bolt.declaration.holds_for.is_zero());
+    match spout.settings.max_pending {
+        Settings::MAX_PENDING if !is_held => 2_048,
+        most => i32::try_from(most).unwrap_or(i32::MAX),
+    }
+}
+
+/// Each entry is JSON, which is YAML in which no name can be mistaken for something else.
 pub(super) fn describe(plan: &Plan) -> String {
     let components = |is_source| {
         let all = 0..plan.components.len();
@@ -62,7 +73,7 @@ fn component(plan: &Plan, index: usize) -> Json {
         calls.push(call("setNamedStream", MARKS, json!(["mark"])));
     }
     if planned.is_source {
-        let most = i32::try_from(planned.settings.max_pending).unwrap_or(i32::MAX);
+        let most = max_pending(plan, planned);
         calls.push(call("addComponentConfig", "topology.max.spout.pending", most.into()));
     }
     // Storm unpacks a jar without its modes.
@@ -78,7 +89,10 @@ fn component(plan: &Plan, index: usize) -> Json {
 }
 
 fn streams_to(plan: &Plan, reader: &Planned) -> Vec<Json> {
-    let stream = |source: usize, grouping: Json| json!({"from": plan.components[source].id, "to": reader.id, "grouping": grouping});
+    let stream = |source: usize, grouping: Json| {
+        let from = &plan.components[source].id;
+        json!({"from": from, "to": reader.id, "grouping": grouping})
+    };
     let sources = BTreeSet::from_iter(reader.inputs.iter().map(|edge| edge.source));
     let marks = sources.into_iter().map(|at| stream(at, json!({"type": "ALL", "streamId": MARKS})));
     reader

@@ -32,6 +32,7 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) const MESSAGE_TIMEOUT: Duration = Duration::from_secs(30);
+    pub(crate) const MAX_PENDING: usize = 32_768;
     pub(crate) const MAX_AHEAD: Duration = Duration::from_secs(60);
     const MOST_BATCH_BYTES: usize = 16 << 20;
     const MOST_RING_SLOTS: usize = 1 << 16;
@@ -46,7 +47,7 @@ impl Settings {
             held_bytes: None,
             feedback_bytes: 64 << 20,
             tracking: true,
-            max_pending: 32_768,
+            max_pending: Self::MAX_PENDING,
             message_timeout: Some(Self::MESSAGE_TIMEOUT),
             replays: Backoff::times(5),
             restarts: Backoff::times(10),

@@ -41,6 +41,7 @@ bolts:
     assert_eq!(Vec::from_iter(files), whole);
 
     let flux = folder.read("storm/flux.yaml");
+    assert!(flux.contains(r#"["topology.max.spout.pending",2048]"#), "{flux}");
     assert!(!(flux + &outcome.out).contains("hunter2"));
     let graph = folder.eyewall(&["graph", "storm/flux.yaml"]);
     assert!(graph.out.contains("a${b}") && graph.out.contains("eyewall_key_0"), "{graph:?}");
