@@ -30,6 +30,7 @@
 //! | window, aggregate and join | [`operators`], [`aggregate`] |
 //! | keep state through a crash | [`Keyed`], [`State`], [`Bolt::barrier`] |
 //! | work in batches, or answer calls | [`trident`], [`drpc`] |
+//! | read and write Kafka, Redis, RabbitMQ or sockets | `net` |
 //! | change settings | [`Configure`], [`Declarer`] |
 //! | know that nothing was lost | [`SpoutEmitter`], [`Anchor`], [`RunError`] |
 //! | control a run, or watch it | [`Running`], [`Metrics`], [`Tap`], `Handle::ui` |
@@ -65,6 +66,8 @@ pub mod metrics;
 mod monitor;
 #[cfg(feature = "multilang")]
 pub mod multilang;
+#[cfg(feature = "net")]
+pub mod net;
 pub mod operators;
 mod runtime;
 mod state;
@@ -117,6 +120,7 @@ pub use tuple::{
 #[cfg_attr(feature = "formats", doc = include_str!("../docs/sources-and-sinks.md"))]
 #[cfg_attr(feature = "cli", doc = include_str!("../docs/command.md"))]
 #[cfg_attr(feature = "web", doc = include_str!("../docs/ui.md"))]
+#[cfg_attr(feature = "redis", doc = include_str!("../docs/connectors.md"))]
 #[doc = include_str!("../docs/supervisor.md")]
 struct Manual;
 

@@ -162,6 +162,7 @@ pub(super) fn stats_json(picture: &Picture) -> Value {
                 "counts": task.tally.counts,
                 "counters": task.counters,
                 "watermark": task.watermark,
+                "lags": task.lags,
             })
         });
         let settle =

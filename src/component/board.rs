@@ -1,5 +1,6 @@
 //! What the tasks of a run with epochs share with the keeper, which cuts and commits them.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -12,8 +13,9 @@ use crate::tuple::{TaskId, Timestamp};
 
 #[derive(Default)]
 pub(crate) struct Board {
-    /// Whether checkpoints outlive the process.
+    /// Whether checkpoints outlive the process, and where.
     pub(crate) is_durable: bool,
+    pub(crate) folder: Option<PathBuf>,
     /// Whether the job had finished in an earlier run, so that there is nothing new to write.
     pub(crate) is_sealed: bool,
     /// Spouts end each epoch up to this one.
@@ -56,8 +58,8 @@ pub(crate) struct Cut {
 }
 
 impl Board {
-    pub(crate) fn new(is_durable: bool, is_sealed: bool) -> Self {
-        Self { is_durable, is_sealed, ..Self::default() }
+    pub(crate) fn new(folder: Option<PathBuf>, is_sealed: bool) -> Self {
+        Self { is_durable: folder.is_some(), folder, is_sealed, ..Self::default() }
     }
 
     #[inline]

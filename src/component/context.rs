@@ -14,7 +14,7 @@ use super::directory::Shared;
 use super::{Directory, Entry};
 use crate::grouping::Grouping;
 use crate::link::{Door, Pulse};
-use crate::metrics::{Counter, Meters};
+use crate::metrics::{Counter, Lag, Meters};
 use crate::tuple::{FromValue, Origin, Schema, TaskId, Timestamp, Value, ValueRef, suggestion};
 
 /// Restarts longer ago than this do not count against the limit.
@@ -238,6 +238,11 @@ impl Context {
         self.directory.board.is_some()
     }
 
+    /// The whole path of the run's [state folder](crate::Topology::state).
+    pub fn state_folder(&self) -> Option<&std::path::Path> {
+        self.directory.board.as_ref()?.folder.as_deref()
+    }
+
     /// Asks for the open epoch to end soon, as when much waits for its commit.
     pub fn hurry_epoch(&self) {
         if let Some(board) = &self.directory.board
@@ -289,6 +294,45 @@ impl Context {
 
     pub(super) fn has_waker(&self) -> bool {
         self.has_waker.load(Ordering::Relaxed)
+    }
+
+    /// Starts a thread that may go on after this task's `close` or `cleanup`, as to send its last
+    /// acks, so that the task need not wait on a core. The end of the run waits for it, and so does
+    /// a rollback. It must end once the task is dropped, or the run [is killed](Self::is_killed).
+    ///
+    /// # Errors
+    /// If the system refuses the thread.
+    pub fn spawn_helper(&self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(work)?;
+        let mut helpers = self.directory.helpers.lock();
+        helpers.retain(|(_, helper)| !helper.is_finished());
+        helpers.push((self.task(), thread));
+        Ok(())
+    }
+
+    /// Waits for the helpers that an instance before this one has left, before a panic.
+    pub fn await_helpers(&self) {
+        self.directory.join_helpers(Some(self.task()));
+    }
+
+    /// Is the same for every worker of one submitted topology, and otherwise new for each run.
+    pub fn deployment(&self) -> &str {
+        &self.directory.deployment
+    }
+
+    /// Whether this spout, or one upstream, [consumes](crate::Declaration::consumes) its source.
+    pub fn is_behind_broker(&self) -> bool {
+        self.entry().is_behind_broker
+    }
+
+    /// Whether a window, a join or another bolt with state is downstream.
+    pub fn feeds_state(&self) -> bool {
+        self.entry().feeds_state
+    }
+
+    /// For a spout: how far behind its source it is, in place of what it said before.
+    pub fn report_lag(&self, lags: Vec<Lag>) {
+        *self.meters.lags.lock() = lags;
     }
 
     /// Whether the run was killed or has failed. A long call can check this and return early.

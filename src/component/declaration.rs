@@ -27,6 +27,7 @@ pub struct Declaration {
     pub(crate) needs_epochs: bool,
     pub(crate) commits_in_order: bool,
     pub(crate) repeats_batches: bool,
+    pub(crate) consumes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -156,6 +157,24 @@ impl Declaration {
     pub fn repeats_batches(&mut self) -> &mut Self {
         self.repeats_batches = true;
         self
+    }
+
+    /// For a spout: its source forgets what it acks, as a broker does. So that nothing is lost,
+    ///
+    /// - a dead letter that no bolt reads, here or downstream, fails the run, and is not acked;
+    /// - a [reliable](crate::SpoutEmitter::reliable) tuple that has had its last replay gets `ack`
+    ///   once its dead letter has been handled, and not `fail`;
+    /// - state downstream needs a state folder, or
+    ///   [`accept_lost_state`](crate::Topology::accept_lost_state);
+    /// - a file sink downstream adds to its file, and does not replace it.
+    pub fn consumes(&mut self) -> &mut Self {
+        self.consumes = true;
+        self
+    }
+
+    /// Whether it holds results of earlier tuples that only a checkpoint would keep.
+    pub(crate) fn accumulates(&self) -> bool {
+        self.has_state && !self.is_stateless
     }
 
     /// Whether the component can find a tuple late.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use ahash::AHashMap;
@@ -20,6 +21,9 @@ pub(crate) struct Directory {
     pub(crate) components: Vec<Entry>,
     pub(crate) clock: Clock,
     pub(super) made_from: Vec<PathBuf>,
+    pub(super) deployment: String,
+    /// Threads that finish the work of a task after its end.
+    pub(super) helpers: Mutex<Vec<(TaskId, JoinHandle<()>)>>,
     /// `None` if the run has no epochs.
     pub(crate) board: Option<Arc<Board>>,
     /// By spout number and partition.
@@ -46,6 +50,10 @@ pub(crate) struct Entry {
     pub(crate) spout_number: Option<usize>,
     pub(crate) shared: Shared,
     pub(crate) claimant: Mutex<Option<Claimant>>,
+    /// Whether it, or a spout upstream, [consumes](super::Declaration::consumes).
+    pub(crate) is_behind_broker: bool,
+    /// Whether a bolt downstream accumulates state.
+    pub(crate) feeds_state: bool,
     /// How many it has now. Zero for an outlet.
     pub(crate) executors: AtomicUsize,
     pub(crate) taps: Mutex<Vec<Weak<Samples>>>,
@@ -72,6 +80,7 @@ impl Directory {
         components: Vec<Entry>,
         clock: Clock,
         made_from: Vec<PathBuf>,
+        deployment: Option<String>,
         board: Option<Arc<Board>>,
     ) -> Self {
         Self {
@@ -79,11 +88,21 @@ impl Directory {
             components,
             clock,
             made_from,
+            deployment: deployment.unwrap_or_else(|| format!("run-{:016x}", fastrand::u64(..))),
+            helpers: Mutex::default(),
             board,
             partition_names: Mutex::default(),
             shared: Mutex::default(),
             unread: Mutex::default(),
         }
+    }
+
+    /// Waits for the helpers of one task, or of all. Their tasks must have ended.
+    pub(crate) fn join_helpers(&self, of: Option<TaskId>) {
+        let is_chosen = |(task, _): &mut (TaskId, _)| of.is_none_or(|of| of == *task);
+        let chosen = Vec::from_iter(self.helpers.lock().extract_if(.., is_chosen));
+        // A panic has gone to the process's hook.
+        chosen.into_iter().for_each(|(_, helper)| drop(helper.join()));
     }
 
     pub(super) fn spout_of(&self, origin: Origin) -> Option<&Entry> {

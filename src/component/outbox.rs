@@ -7,7 +7,7 @@ use std::fmt;
 use std::hint::cold_path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::dispatch::{Dispatch, unhashable};
 use super::stream::{Span, Streams};
@@ -242,6 +242,15 @@ impl Outbox {
         }
         context.meters.unread.add(1);
         let record = record.to_string();
+        if context.is_behind_broker() && !self.closed {
+            // Its tree can never complete now, so no ack gets out before the run has halted.
+            self.dispatch.weight = self.dispatch.weight.wrapping_add(1);
+            self.dispatch.lanes.overflow.get_or_insert(anyhow!(
+                "{record}. Its broker would forget it, so the run stops; keep dead letters with \
+                 `--set-aside FILE`, or with a bolt that reads them"
+            ));
+            return context.pulse.interrupt();
+        }
         tracing::warn!(topology = context.topology(), "{record}");
         context.directory.note_unread(record);
     }
@@ -264,7 +273,7 @@ impl Outbox {
         self.dispatch.fault.take().map_or(Ok(()), Err)
     }
 
-    /// Fails if the task has buffered more than it may, which ends the run.
+    /// Fails if the task has buffered more than it may or would lose a message, which ends the run.
     #[inline]
     pub(crate) fn check_overflow(&mut self) -> Result<()> {
         self.dispatch.lanes.overflow.take().map_or(Ok(()), Err)

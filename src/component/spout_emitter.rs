@@ -214,11 +214,12 @@ impl SpoutEmitter {
     /// Sets aside the tuples that have had their last replay.
     #[inline]
     pub(crate) fn bury_given_up(&mut self) {
-        while let Some((kept, cause)) = self.trees.given_up.pop_front() {
+        while let Some((kept, cause, id)) = self.trees.given_up.pop_front() {
             let values = self.trees.copies.row(kept).values().map(Value::from);
             let values = self.outbox.name_values(kept.target.stream, values);
             self.trees.copies.discard(kept);
-            self.pick_up(None, kept.origin);
+            let slot = id.map(|id| self.trees.plant(Some(id)));
+            self.pick_up(slot, kept.origin);
             self.outbox.set_aside(&cause, values);
             self.put_down();
         }

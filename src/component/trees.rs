@@ -71,7 +71,7 @@ pub(crate) struct Trees {
     /// By time, then in the order of failure.
     replays: BinaryHeap<Reverse<(Timestamp, u64, u32)>>,
     /// Roots that will not be replayed again, and why they failed.
-    pub(crate) given_up: VecDeque<(Kept, String)>,
+    pub(crate) given_up: VecDeque<(Kept, String, Option<u64>)>,
     pub(crate) outcomes: VecDeque<Outcome>,
     pub(super) marks: Marks,
     /// Under event time, the ids that have failed and that the spout may replay.
@@ -321,14 +321,16 @@ impl Trees {
     }
 
     fn give_up(&mut self, tree: Tree, cause: &str) {
-        self.outcomes.extend(tree.id.map(Outcome::Fail));
+        // A broker's message gets its outcome from its dead letter.
+        let is_passed_on = self.context.is_behind_broker() && tree.kept.is_some() && !self.closed;
+        self.outcomes.extend(tree.id.filter(|_| !is_passed_on).map(Outcome::Fail));
         match tree.id.filter(|_| tree.kept.is_none() && self.context.has_event_time()) {
             Some(id) => self.failed_ids.push((id, tree.mark)),
             None => self.marks.release(tree.mark),
         }
         if let Some(kept) = tree.kept {
-            self.given_up
-                .push_back((kept, format!("gave up after {} replay(s); {cause}", tree.replays)));
+            let cause = format!("gave up after {} replay(s); {cause}", tree.replays);
+            self.given_up.push_back((kept, cause, tree.id.filter(|_| is_passed_on)));
         }
     }
 
@@ -346,6 +348,8 @@ impl Trees {
     /// Fails every root that has no outcome, with no more replays.
     pub(crate) fn fail_all(&mut self, cause: &str) {
         self.closed = true;
+        self.outcomes
+            .extend(self.given_up.iter_mut().filter_map(|(.., id)| id.take().map(Outcome::Fail)));
         while let Some(Reverse((_, _, slot))) = self.replays.pop() {
             self.set_state(slot, State::Free);
             self.give_up(self.slots[slot as usize], cause);

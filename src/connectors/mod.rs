@@ -1,5 +1,7 @@
 //! Built-in sources and sinks, written on the public API.
 
+#[cfg(any(feature = "sockets", feature = "web"))]
+pub(crate) mod address;
 mod claims;
 mod generator;
 mod iter;

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 use super::{Killed, Listing, Order, Reason, Rebalance, Refusal, Reply, Request, Service, reply};
 use crate::drpc::CallError;
+use crate::format::secrets::mask;
 use crate::format::{Encoder, Output, plain_text};
-use crate::monitor::{Monitor, Picture, Status, Summary, mask};
+use crate::monitor::{Monitor, Picture, Status, Summary};
 use crate::runtime::{Reseating, usable_cores};
 use crate::{Handle, OwnedTuple};
 

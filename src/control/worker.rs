@@ -54,7 +54,9 @@ impl Enlistment {
             signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
         }
         let signals = Signals::new([SIGINT, SIGTERM])?;
-        if let Some(folder) = posting.state(&posting.record()?.submission) {
+        let record = posting.record()?;
+        topology.deployment = Some(record.id);
+        if let Some(folder) = posting.state(&record.submission) {
             topology.state(folder);
         }
         // It must not touch its input, nor others' cores, before it has been told its own.

@@ -82,6 +82,10 @@ fn of_component(planned: &Planned, listed: &Listed) -> impl Iterator<Item = Stri
             "its tasks share their files in one process, and on Storm each has its own; give it one task",
         ),
         (
+            has_peers && listed.is_spout && matches!(listed.part(), "kafka" | "tcp" | "udp"),
+            "its tasks share one connection in one process, and on Storm each has its own; give it one task",
+        ),
+        (
             has_peers && has_rate,
             "its tasks share a `rate` in one process, and on Storm each has its own; give it one task",
         ),

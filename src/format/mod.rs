@@ -18,6 +18,8 @@ mod options;
 mod parser;
 #[cfg(feature = "formats")]
 mod pattern;
+#[cfg(any(feature = "net", feature = "web"))]
+pub(crate) mod secrets;
 mod time;
 #[cfg(feature = "formats")]
 mod write;
@@ -32,7 +34,7 @@ pub use write::Output;
 
 pub(crate) use column::Column;
 pub(crate) use csv::Joiner;
-#[cfg(feature = "multilang")]
+#[cfg(any(feature = "multilang", feature = "redis", all(test, feature = "web")))]
 pub(crate) use json_value::json_value;
 pub(crate) use parser::{Head, LeftOut, Parsers, Plan, parse, recycle};
 #[cfg(feature = "sql")]
@@ -41,3 +43,5 @@ pub(crate) use time::strptime;
 pub(crate) use write::plain_text;
 #[cfg(feature = "formats")]
 pub(crate) use write::{Encoder, Page};
+#[cfg(feature = "net")]
+pub(crate) use write::{json::value as write_json, plain};

@@ -192,6 +192,21 @@ impl Format {
         Ok(Some(Plan::by_line(Vec::new(), parsers)))
     }
 
+    /// How to read records that come one by one, with no head to learn from. Lines have no parser.
+    #[cfg(feature = "net")]
+    pub(crate) fn for_messages(mut self) -> Result<(Vec<FieldSpec>, Option<Parsers>)> {
+        ensure!(
+            self.columns.is_some() || !matches!(self.syntax, Syntax::Csv | Syntax::Jsonl),
+            "messages have no head that names their fields, so give `columns`"
+        );
+        if self.syntax == Syntax::Csv {
+            (self.headerless, self.delimiter) = (true, self.delimiter.or(Some(',')));
+        }
+        let fields = self.fields()?.unwrap_or_default();
+        let plan = self.study(&Head { text: "", is_complete: true, known: None })?;
+        Ok((fields, plan.map(|plan| plan.parsers)))
+    }
+
     /// The columns to look for in an input, unless its head is to name them.
     pub(super) fn wanted(&self, head: &Head<'_>) -> Result<Option<Vec<Column>>> {
         if let Some(known) = head.known {

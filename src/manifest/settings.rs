@@ -63,6 +63,9 @@ pub(super) struct Overall {
     /// A duplicate does no harm, so a run with replays is a success.
     #[serde(default)]
     accept_replays: bool,
+    /// A broker may feed a window with no `--state`, although a crash then loses what that holds.
+    #[serde(default)]
+    accept_lost_state: bool,
     /// With `--state`, the time between checkpoints. The default is 1 s.
     epoch_every: Option<Time>,
 }
@@ -149,6 +152,7 @@ impl Overall {
             .with(self.cores, |topology, cores| topology.cores(cores.0))
             .with(self.epoch_every, |topology, period| topology.epoch_every(period.0))
             .with(self.pinning, Topology::pinning)
+            .when(self.accept_lost_state, Topology::accept_lost_state)
             .when(self.accept_replays, Topology::accept_replays);
     }
 }

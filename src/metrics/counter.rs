@@ -133,6 +133,7 @@ pub(crate) struct Meters {
     pub(crate) process: Recorder,
     pub(crate) complete: Recorder,
     pub(crate) incidents: Incidents,
+    pub(crate) lags: Mutex<Vec<super::Lag>>,
     custom: Mutex<Vec<(String, Arc<Count>)>>,
 }
 

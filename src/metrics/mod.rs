@@ -9,7 +9,7 @@ pub use counter::Counter;
 pub use incident::Incident;
 pub use latency::Latency;
 pub use snapshot::{
-    Counts, EpochMetrics, InputMetrics, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
+    Counts, EpochMetrics, InputMetrics, Lag, Metrics, RingMetrics, StreamMetrics, TaskMetrics,
 };
 
 pub(crate) use counter::{Count, Meters};

@@ -160,6 +160,28 @@ pub struct TaskMetrics {
     pub complete_latency: Latency,
     /// Your own counters.
     pub counters: BTreeMap<String, u64>,
+    /// For a spout, what it has [reported](crate::Context::report_lag).
+    pub lags: Vec<Lag>,
+}
+
+/// How far a spout is through one partition of a log.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Lag {
+    /// The log's name.
+    pub topic: String,
+    /// The partition's number in it.
+    pub partition: i32,
+    /// The offset before which everything has been handled.
+    pub done: i64,
+    /// The offset of the log's end.
+    pub head: i64,
+}
+
+impl Lag {
+    /// The offsets between the two.
+    pub fn behind(&self) -> u64 {
+        self.head.saturating_sub(self.done).max(0) as u64
+    }
 }
 
 /// One input stream of a task.

@@ -3,7 +3,7 @@
 mod history;
 mod pace;
 mod picture;
-mod secrets;
+mod settings;
 mod tally;
 mod verdict;
 pub(crate) mod words;
@@ -19,7 +19,6 @@ pub(crate) use history::{Point, WINDOWS};
 pub(crate) use picture::{
     BUCKETS, Checkpoints, Component, Mishap, Picture, Role, Status, Summary, Task,
 };
-pub(crate) use secrets::mask;
 pub(crate) use tally::{Tally, Timing};
 pub(crate) use verdict::Verdict;
 

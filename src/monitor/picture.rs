@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::pace::{Pace, Percentiles, Reading};
-use super::{Tally, Verdict, WINDOWS, mask, secrets};
+use super::{Tally, Verdict, WINDOWS, settings};
 use crate::component::Entry;
-use crate::metrics::{Incident, Latency, Metrics};
+use crate::format::secrets::mask;
+use crate::metrics::{Incident, Lag, Latency, Metrics};
 use crate::runtime::CoreNeeds;
 use crate::{Handle, Timestamp};
 
@@ -120,6 +121,7 @@ pub(crate) struct Task {
     pub(crate) pace: Pace,
     pub(crate) watermark: Option<i64>,
     pub(crate) counters: BTreeMap<String, u64>,
+    pub(crate) lags: Vec<Lag>,
     pub(crate) tally: Tally,
     pub(crate) capacity: f64,
 }
@@ -222,6 +224,7 @@ pub(super) fn paced_components(
         pace: if is_live { stretch.of_task(at) } else { Pace::default() },
         watermark: metrics.tasks[at].watermark.map(Timestamp::as_millis),
         counters: metrics.tasks[at].counters.clone(),
+        lags: metrics.tasks[at].lags.clone(),
         ..Task::default()
     };
     let component = |(at, entry): (usize, &Entry)| {
@@ -325,7 +328,7 @@ impl Picture {
                 since_commit: epochs.since_commit.map(seconds),
                 last_write: epochs.last_write.map(seconds),
             }),
-            configuration: secrets::configuration(&context.directory.components),
+            configuration: settings::configuration(&context.directory.components),
         }
     }
 

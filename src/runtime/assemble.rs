@@ -40,14 +40,22 @@ pub(super) fn assemble(plan: Plan, driver: &Driver) -> Result<Assembly> {
     let recovery = checkpoints.as_ref().map(|stored| stored.recover(&plan)).transpose()?;
     let recovery = recovery.unwrap_or_default();
     let board = checkpoints.as_ref().map(|checkpoints| {
-        let board = Board::new(plan.epochs.folder.is_some(), recovery.is_sealed(&plan));
+        let folder = plan.epochs.folder.clone().map(|given| given.canonicalize().unwrap_or(given));
+        let board = Board::new(folder, recovery.is_sealed(&plan));
         board.requested.store(checkpoints.epoch(), Ordering::Release);
         board.committed.store(checkpoints.epoch(), Ordering::Release);
         Arc::new(board)
     });
     let (name, made_from, clock) =
         (plan.name.clone(), plan.made_from.clone(), driver.clock.clone());
-    let directory = Arc::new(Directory::new(name, entries(&plan), clock, made_from, board.clone()));
+    let directory = Arc::new(Directory::new(
+        name,
+        entries(&plan),
+        clock,
+        made_from,
+        plan.deployment.clone(),
+        board.clone(),
+    ));
     let contexts = (0..plan.components.len())
         .map(|component| contexts(&plan, component, &directory, driver))
         .collect();
@@ -128,6 +136,10 @@ fn entries(plan: &Plan) -> Vec<Entry> {
             .then(|| components[..index].iter().filter(|other| other.is_source).count()),
         shared: Default::default(),
         claimant: Default::default(),
+        is_behind_broker: plan.consumer_behind(index).is_some(),
+        feeds_state: (components.iter().zip(&planned.reaches)).any(|(bolt, &is_reached)| {
+            is_reached && !bolt.is_source && bolt.declaration.accumulates()
+        }),
         executors: planned.executors.into(),
         taps: Default::default(),
     };

@@ -99,6 +99,7 @@ impl Builder {
         inlets: InletSpouts,
         recovery: &Recovery,
     ) -> Result<Vec<Box<dyn Task>>> {
+        self.run.directory.join_helpers(None);
         let probe = |task: &TaskId| &self.run.probes[task.0 as usize - 1];
         let contexts = |planned: &Planned| {
             Vec::from_iter(planned.tasks.iter().map(|task| probe(task).context.clone()))

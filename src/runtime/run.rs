@@ -268,6 +268,7 @@ impl Run {
             process_latency: meters.process.read(),
             complete_latency: meters.complete.read(),
             counters: meters.custom_counts(),
+            lags: meters.lags.lock().clone(),
         }
     }
 }

@@ -65,6 +65,7 @@ impl Running {
         if self.watchdog.take().is_some_and(|watchdog| watchdog.join().is_err()) {
             self.run.fail(anyhow::anyhow!("the watchdog thread panicked"));
         }
+        self.run.directory.join_helpers(None);
     }
 }
 

@@ -129,5 +129,6 @@ impl Drop for Stepper {
     fn drop(&mut self) {
         self.kill();
         self.step();
+        self.run.directory.join_helpers(None);
     }
 }

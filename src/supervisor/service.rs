@@ -17,7 +17,8 @@ use crate::control::{
     Home, Killed, Listing, Order, Posting, Reason, Rebalance, Record, Refusal, Remote, Reply,
     Request, Service, State, Submission, private_folder, reply,
 };
-use crate::monitor::{Picture, Summary, mask};
+use crate::format::secrets::mask;
+use crate::monitor::{Picture, Summary};
 use crate::runtime::usable_cores;
 
 /// How long a submitter waits to hear that its topology runs. It may take longer, and still start.

@@ -44,7 +44,9 @@ pub struct Topology {
     pub(super) changes: Vec<Change>,
     pub(super) machine: Machine,
     pub(super) accepts_replays: bool,
+    pub(super) accepts_lost_state: bool,
     pub(crate) starts_inactive: bool,
+    pub(crate) deployment: Option<String>,
     pub(super) made_from: Vec<PathBuf>,
     pub(super) epochs: Epochs,
 }
@@ -105,7 +107,9 @@ impl Topology {
             changes: Vec::new(),
             machine: Machine { cores: None, pinning: true },
             accepts_replays: false,
+            accepts_lost_state: false,
             starts_inactive: false,
+            deployment: None,
             made_from: Vec::new(),
             epochs: Epochs::default(),
         }
@@ -190,6 +194,13 @@ impl Topology {
     /// still counts as a success.
     pub fn accept_replays(&mut self) -> &mut Self {
         self.accepts_replays = true;
+        self
+    }
+
+    /// Lets a broker feed a window or other state with no state folder. A crash then loses what that
+    /// state held, since the broker has had its acks.
+    pub fn accept_lost_state(&mut self) -> &mut Self {
+        self.accepts_lost_state = true;
         self
     }
 

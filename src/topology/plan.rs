@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::declarer::Spec;
 use super::graph::Graph;
 use super::validate::Resolved;
-use super::{Body, Epochs, Invalid, Machine, Placement, Settings, Topology, validate};
+use super::{Body, Epochs, Fault, Invalid, Machine, Placement, Settings, Topology, validate};
 use crate::component::Declaration;
 use crate::grouping::{Grouping, WhenFull};
 use crate::link::Wait;
@@ -21,6 +21,7 @@ pub(crate) struct Plan {
     pub(crate) machine: Machine,
     pub(crate) accepts_replays: bool,
     pub(crate) starts_inactive: bool,
+    pub(crate) deployment: Option<String>,
     pub(crate) made_from: Vec<PathBuf>,
     pub(crate) epochs: Epochs,
 }
@@ -109,13 +110,45 @@ impl Plan {
             machine: topology.machine,
             accepts_replays: topology.accepts_replays,
             starts_inactive: topology.starts_inactive,
+            deployment: topology.deployment,
             made_from: topology.made_from,
             epochs: topology.epochs,
         };
+        if plan.epochs.folder.is_none() && !topology.accepts_lost_state {
+            plan.refuse_state_behind_brokers()?;
+        }
         if has_epochs {
             plan.add_keeper(Settings::from_changes(topology.changes.iter()));
         }
         Ok(plan)
+    }
+
+    /// It is no part of `check`, since a state folder may be given only when the topology is run.
+    fn refuse_state_behind_brokers(&self) -> Result<(), Invalid> {
+        let fault = |(at, planned): (usize, &Planned)| {
+            let spout = self.consumer_behind(at).filter(|_| !planned.is_source)?;
+            planned.declaration.accumulates().then(|| Fault {
+                component: Some(planned.id.clone()),
+                message: format!(
+                    "a crash would lose its state, of messages that `{}` has acked; give the \
+                     topology a state folder (`--state DIR`), or say `accept_lost_state`",
+                    spout.id
+                ),
+            })
+        };
+        let faults = Vec::from_iter(self.components.iter().enumerate().filter_map(fault));
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(Invalid { topology: self.name.clone(), faults })
+        }
+    }
+
+    /// A spout that [consumes](Declaration::consumes), and is `component` or feeds it.
+    pub(crate) fn consumer_behind(&self, component: usize) -> Option<&Planned> {
+        let feeds = |(at, spout): &(usize, &Planned)| *at == component || spout.reaches[component];
+        let mut upstream = self.components.iter().enumerate().filter(feeds);
+        upstream.find(|(_, spout)| spout.declaration.consumes).map(|(_, spout)| spout)
     }
 
     /// It has the last task id, so that it changes no other.

@@ -24,13 +24,14 @@ mod server;
 mod site;
 mod storm;
 
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 
 use crate::Handle;
+use crate::connectors::address::resolve;
 use crate::control::{Agent, Home, Listener, Service};
 use server::Server;
 use site::Site;
@@ -83,7 +84,7 @@ impl Options {
             "the token{} must be {LEAST_TOKEN_BYTES} or more visible ASCII characters",
             place.unwrap_or_default()
         );
-        let address = resolve(&self.address)?;
+        let address = resolve(&self.address)?[0];
         let socket =
             TcpListener::bind(address).with_context(|| format!("cannot listen at {address}"))?;
         // The name that it was told to listen at is one that it answers to.
@@ -97,18 +98,6 @@ impl<T: Into<String>> From<T> for Options {
     fn from(address: T) -> Self {
         Self::new(address)
     }
-}
-
-fn resolve(address: &str) -> Result<SocketAddr> {
-    if let Ok(port) = address.trim_start_matches(':').parse() {
-        return Ok(([127, 0, 0, 1], port).into());
-    }
-    let found = address.to_socket_addrs().map(|all| all.min_by_key(SocketAddr::is_ipv6));
-    found.ok().flatten().with_context(|| {
-        format!(
-            "`{address}` is no address to listen at; write a port, or one such as 127.0.0.1:8080"
-        )
-    })
 }
 
 pub(crate) struct Bound {

@@ -12,6 +12,7 @@ use prometheus_client::registry::Registry;
 
 use super::failure::Failure;
 use super::site::Shared;
+use crate::metrics::Lag;
 use crate::monitor::{BUCKETS, Checkpoints, Component, Picture, Role, Status, Task};
 
 type Labels = Vec<(&'static str, String)>;
@@ -135,11 +136,16 @@ impl Collector for Scrape {
         let (mut topologies, mut checkpoints, mut components) =
             (Vec::new(), Vec::new(), Vec::new());
         let (mut verdicts, mut tasks, mut counters) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lags = Vec::new();
         for picture in &self.0 {
             let labels = vec![("topology", picture.summary.name.clone())];
             for component in picture.own_components() {
                 let labels = and(&labels, "component", &component.id);
                 for task in &component.tasks {
+                    let place = |lag: &Lag| {
+                        and(&and(&labels, "topic", &lag.topic), "partition", lag.partition)
+                    };
+                    lags.extend(task.lags.iter().map(|lag| (place(lag), lag)));
                     let labels = and(&labels, "task", task.id);
                     counters.extend(
                         task.counters
@@ -164,6 +170,11 @@ impl Collector for Scrape {
         encode_all(&mut encoder, &[bottleneck], &verdicts)?;
         encode_all(&mut encoder, &OF_TASK, &tasks)?;
         encode_all(&mut encoder, &[custom], &counters)?;
+        let lag: Metric<Lag> =
+            ("spout_lag", Gauge, "Offsets that a spout has yet to finish", |lag| {
+                Some(lag.behind() as f64)
+            });
+        encode_all(&mut encoder, &[lag], &lags)?;
         encode_latencies(&mut encoder, &components)
     }
 }

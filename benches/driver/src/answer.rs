@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use workloads::{
-    Digest, Report, Workload, access_log, ad_windows, hop, keyed_sum, loaded_path, window_join,
+    Digest, Report, Workload, access_log, ad_windows, connectors, hop, keyed_sum, loaded_path, window_join,
     word_count,
 };
 
@@ -50,6 +50,7 @@ impl Answer {
             Workload::Hop => Self::Digest(Some(hop::reference(side.scale))),
             Workload::LoadedPath => Self::Digest(Some(loaded_path::reference(side.scale))),
             Workload::TickJitter | Workload::Idle | Workload::StartUp => Self::Digest(None),
+            connector => Self::Digest(Some(Digest::of([connectors::count(connector, side.scale)]))),
         })
     }
 

@@ -5,11 +5,12 @@ use workloads::Workload::{self, *};
 use crate::comparison::Baseline::{Limit, Peer};
 use crate::comparison::Measure::{self, Cost, CpuTime, Latency90, Rate};
 use crate::comparison::{Comparison, Side};
-use crate::program::{EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, SUBJECT, TIMELY};
+use crate::program::{BARE, EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, SUBJECT, TIMELY};
 
 const WORDS: Measure = Rate("M words/s");
 const RECORDS: Measure = Rate("M records/s");
 const EVENTS: Measure = Rate("M events/s");
+const MESSAGES: Measure = Rate("M messages/s");
 const MEDIAN: Measure = Cost("ns, median");
 const CORE_SHARE: Measure = Cost("% of a core");
 const RESIDENT: Measure = Cost("MiB");
@@ -57,6 +58,18 @@ pub fn comparisons() -> Vec<Comparison> {
         ("start_up",                Cost("ms"), ours(StartUp),             Limit(10.0),                 Some(1.0)),
         ("metrics_cost",            CpuTime,    metered,                   Peer(unmetered),             Some(1.03)),
         ("ui_cost",                 CpuTime,    ours(WordCountWatched),    Peer(ours(WordCount)),       Some(1.03)),
+        ("kafka_in",                MESSAGES,   ours(KafkaIn),             peer(BARE, KafkaIn),         Some(0.8)),
+        ("kafka_out",               MESSAGES,   ours(KafkaOut),            peer(BARE, KafkaOut),        Some(0.8)),
+        ("kafka_copy",              MESSAGES,   ours(KafkaCopy),           peer(BARE, KafkaCopy),       Some(0.8)),
+        ("redis_in",                MESSAGES,   ours(RedisIn),             peer(BARE, RedisIn),         Some(0.8)),
+        ("redis_out",               MESSAGES,   ours(RedisOut),            peer(BARE, RedisOut),        Some(0.8)),
+        ("redis_lookup",            MESSAGES,   ours(RedisLookup),         peer(BARE, RedisLookup),     Some(0.8)),
+        ("rabbitmq_in",             MESSAGES,   ours(RabbitmqIn),          peer(BARE, RabbitmqIn),      Some(0.8)),
+        ("rabbitmq_out",            MESSAGES,   ours(RabbitmqOut),         peer(BARE, RabbitmqOut),     Some(0.8)),
+        ("tcp_in",                  MESSAGES,   ours(TcpIn),               peer(BARE, TcpIn),           Some(0.8)),
+        ("tcp_out",                 MESSAGES,   ours(TcpOut),              peer(BARE, TcpOut),          Some(0.8)),
+        ("udp_in",                  MESSAGES,   ours(UdpIn),               peer(BARE, UdpIn),           Some(0.8)),
+        ("udp_out",                 MESSAGES,   ours(UdpOut),              peer(BARE, UdpOut),          Some(0.8)),
     ];
     rows.map(|(workload, measure, subject, baseline, target)| {
         Comparison { workload, measure, subject, baseline, target }

@@ -9,6 +9,8 @@ mod output;
 mod process;
 mod program;
 mod runner;
+#[path = "../../../tests/net/servers.rs"]
+mod servers;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

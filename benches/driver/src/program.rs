@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::Message;
 
 pub const SUBJECT: Program = Program::binary("eyewall", "benches/subject", "subject");
+pub const BARE: Program = Program { name: "bare client", ..SUBJECT };
 pub const TIMELY: Program = Program::binary("timely", "benches/peers/timely", "timely-peer");
 pub const RENOIR: Program = Program::binary("renoir", "benches/peers/renoir", "renoir-peer");
 pub const RING: Program = Program::binary("ring", "benches/peers/ring", "ring-peer");

@@ -10,7 +10,8 @@ use workloads::{Workload, word_count};
 use crate::answer::Answer;
 use crate::comparison::{Baseline, Comparison, Measure, Side};
 use crate::outcome::{Outcome, Pair, Sample};
-use crate::program::{Kind, Program};
+use crate::program::{BARE, Kind, Program};
+use crate::servers::Server;
 use crate::{large_file, process};
 
 pub struct Runner {
@@ -34,9 +35,10 @@ impl Runner {
     /// Runs at least `pairs` pairs. The sides take turns to go first, which cancels drift.
     pub fn compare<'a>(&self, comparison: &'a Comparison, pairs: usize) -> Result<Outcome<'a>> {
         let measure = comparison.measure;
-        let mut run_subject = self.sampler(comparison.subject, measure)?;
+        let server = comparison.subject.workload.server().map(Server::start);
+        let mut run_subject = self.sampler(comparison.subject, measure, server.as_ref())?;
         let mut run_baseline = match comparison.baseline {
-            Baseline::Peer(side) => self.sampler(side, measure)?,
+            Baseline::Peer(side) => self.sampler(side, measure, server.as_ref())?,
             Baseline::Limit(figure) => Box::new(move || Ok(Sample { figure, tail: None })),
         };
 
@@ -57,9 +59,11 @@ impl Runner {
         Ok(Outcome::new(comparison, &results))
     }
 
-    fn sampler(&self, side: Side, measure: Measure) -> Result<Sampler> {
+    fn sampler(&self, side: Side, measure: Measure, server: Option<&Server>) -> Result<Sampler> {
         let answer = Answer::to(side, &self.text)?;
         let mut command = self.command(side)?;
+        command.args(server.map(|server| format!("--server={}", server.address())));
+        command.args((side.program == BARE).then_some("--bare"));
         Ok(Box::new(move || {
             let run = process::run(&mut command)?;
             let report = answer.check(&run).context(side.program.name)?;

@@ -1,6 +1,7 @@
 //! The workloads on Eyewall, written as the manual shows.
 
 mod ad_windows;
+mod connectors;
 mod footprint;
 mod keyed_sum;
 mod latency;
@@ -46,6 +47,7 @@ fn main() -> Result<()> {
         Workload::Memory => footprint::memory(&args),
         Workload::StartUp => footprint::start_up(&args),
         Workload::WordCountFile => bail!("the word_count example runs this workload"),
+        _ => connectors::run(&args),
     }?;
     report.print();
     Ok(())

@@ -20,6 +20,14 @@ pub struct Args {
     /// Multiplies the length of the input.
     #[arg(long, default_value_t = 1.0)]
     pub scale: f64,
+
+    /// The address of the server that a connector's workload needs.
+    #[arg(long, default_value = "")]
+    pub server: String,
+
+    /// Run a connector's workload on its client library alone.
+    #[arg(long)]
+    pub bare: bool,
 }
 
 impl Args {
@@ -73,6 +81,38 @@ pub enum Workload {
     Memory,
     /// Milliseconds that a topology takes to start.
     StartUp,
+    /// Read a topic in a group, and commit.
+    KafkaIn,
+    /// Write a topic, idempotently.
+    KafkaOut,
+    /// Copy a topic to another, exactly once.
+    KafkaCopy,
+    /// Read a stream in a group, and ack.
+    RedisIn,
+    /// Push to a list.
+    RedisOut,
+    /// Get a string.
+    RedisLookup,
+    /// Read a queue, and ack.
+    RabbitmqIn,
+    /// Publish persistent messages, with confirms.
+    RabbitmqOut,
+    /// Read lines from a connection.
+    TcpIn,
+    /// Write lines to a connection.
+    TcpOut,
+    /// Receive datagrams.
+    UdpIn,
+    /// Send datagrams.
+    UdpOut,
+}
+
+impl Workload {
+    /// The server that must be running.
+    pub fn server(self) -> Option<&'static str> {
+        let name = self.to_string();
+        ["kafka", "rabbitmq", "redis"].into_iter().find(|kind| name.starts_with(kind))
+    }
 }
 
 impl fmt::Display for Workload {

@@ -5,6 +5,7 @@
 
 pub mod access_log;
 pub mod ad_windows;
+pub mod connectors;
 pub mod cores;
 pub mod event_time;
 pub mod hop;

@@ -57,6 +57,8 @@ impl Target {
     ) -> Result<Self> {
         let path = options.path.as_deref();
         let name = path.map_or("standard output".to_owned(), |path| path.display().to_string());
+        // What an earlier run wrote is not read from a broker again.
+        let appends = options.appends || context.is_behind_broker();
         let mut commits = None;
         let mut open = || {
             let file = match path {
@@ -66,11 +68,11 @@ impl Target {
             let metadata = file.metadata()?;
             ensure!(claim(context, &metadata, Use::Write), "it is also an input of this topology");
             if let Some(path) = path.filter(|_| metadata.is_file()) {
-                let is_shared = options.appends && !context.has_epochs();
+                let is_shared = appends && !context.has_epochs();
                 let lock = if is_shared { file.try_lock_shared() } else { file.try_lock() };
                 let is_taken = matches!(lock, Err(TryLockError::WouldBlock));
                 ensure!(!is_taken, "another sink is writing to it");
-                if options.appends && metadata.len() > 0 {
+                if appends && metadata.len() > 0 {
                     resume(path, metadata.len(), &mut page.header, is_csv)?;
                 }
                 commits = context.has_epochs().then(|| Commits::new(path)).transpose()?;
@@ -78,7 +80,7 @@ impl Target {
             Ok((file, metadata.is_file()))
         };
         let (file, is_regular) = open().with_context(|| format!("cannot write to {name}"))?;
-        let must_truncate = path.is_some() && is_regular && !options.appends;
+        let must_truncate = path.is_some() && is_regular && !appends;
         let tasks = context.task_count();
         let state = State {
             page,

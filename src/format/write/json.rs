@@ -22,7 +22,7 @@ fn scalar(value: impl serde::Serialize, out: &mut Vec<u8>) {
     serde_json::to_writer(out, &value).expect("a vector takes any write");
 }
 
-pub(super) fn value(value: ValueRef<'_>, out: &mut Vec<u8>) {
+pub(crate) fn value(value: ValueRef<'_>, out: &mut Vec<u8>) {
     match value {
         ValueRef::Null => scalar((), out),
         ValueRef::Bool(truth) => scalar(truth, out),

@@ -1,7 +1,7 @@
 //! Tuples as lines of text.
 
 mod csv;
-mod json;
+pub(super) mod json;
 mod table;
 
 use std::io::Write as _;
@@ -129,7 +129,7 @@ impl Page {
 
 /// A value with no quotes or escapes. Null is nothing, and a list or map is JSON.
 #[inline]
-fn plain(value: ValueRef<'_>, out: &mut Vec<u8>) {
+pub(crate) fn plain(value: ValueRef<'_>, out: &mut Vec<u8>) {
     match value {
         ValueRef::Null => {}
         ValueRef::Text(text) => out.extend_from_slice(text.as_bytes()),

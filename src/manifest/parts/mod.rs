@@ -2,6 +2,8 @@
 
 mod generator;
 mod joins;
+#[cfg(feature = "net")]
+mod net;
 mod shell;
 mod sinks;
 mod sources;
@@ -55,7 +57,7 @@ type Maker<Role> = Box<dyn Fn(Section<'_>, Site<'_>, &mut Faults) -> Option<Made
 pub(super) struct Part<Role: ?Sized> {
     pub(super) make: Maker<Role>,
     /// Of the structs that share its options out.
-    pub(super) schemas: [fn(&mut SchemaGenerator) -> Schema; 2],
+    pub(super) schemas: Vec<fn(&mut SchemaGenerator) -> Schema>,
 }
 
 /// What a part knows besides its options.
@@ -64,6 +66,36 @@ pub(super) struct Site<'a> {
     /// That of the topology file.
     pub(super) folder: &'a Path,
     pub(super) may_take_input: bool,
+}
+
+/// A struct of options, or several that share the keys of one map.
+trait Options: Sized {
+    fn take(section: &mut Section<'_>, faults: &mut Faults) -> Option<Self>;
+
+    fn schemas() -> Vec<fn(&mut SchemaGenerator) -> Schema>;
+}
+
+impl<T: DeserializeOwned + JsonSchema> Options for T {
+    fn take(section: &mut Section<'_>, faults: &mut Faults) -> Option<Self> {
+        section.take(faults)
+    }
+
+    fn schemas() -> Vec<fn(&mut SchemaGenerator) -> Schema> {
+        vec![T::json_schema]
+    }
+}
+
+pub(super) struct Both<A, B>(A, B);
+
+impl<A: Options, B: Options> Options for Both<A, B> {
+    fn take(section: &mut Section<'_>, faults: &mut Faults) -> Option<Self> {
+        let (first, second) = (A::take(section, faults), B::take(section, faults));
+        Some(Self(first?, second?))
+    }
+
+    fn schemas() -> Vec<fn(&mut SchemaGenerator) -> Schema> {
+        [A::schemas(), B::schemas()].concat()
+    }
 }
 
 /// For a part whose options are all in one struct.
@@ -89,15 +121,15 @@ impl<O> JsonSchema for Own<O> {
 impl<Role: ?Sized + 'static> Part<Role> {
     fn new<A, B>(make: impl Fn(A, B, Site<'_>) -> Made<Role> + 'static) -> Self
     where
-        A: DeserializeOwned + JsonSchema,
-        B: DeserializeOwned + JsonSchema,
+        A: Options,
+        B: Options,
     {
         let make = move |mut options: Section<'_>, site: Site<'_>, faults: &mut Faults| {
-            let (first, second) = (options.take(faults), options.take(faults));
+            let (first, second) = (A::take(&mut options, faults), B::take(&mut options, faults));
             options.finish(faults).then_some(())?;
             Some(make(first?, second?, site))
         };
-        Self { make: Box::new(make), schemas: [A::json_schema, B::json_schema] }
+        Self { make: Box::new(make), schemas: [A::schemas(), B::schemas()].concat() }
     }
 }
 
@@ -145,6 +177,9 @@ impl Parts {
             ("file", Part::new(sinks::file)),
             ("shell", Part::new(shell::bolt)),
         ];
+        #[cfg(feature = "net")]
+        let (spouts, bolts) =
+            (spouts.into_iter().chain(net::spouts()), bolts.into_iter().chain(net::bolts()));
         Self {
             spouts: spouts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
             bolts: bolts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Made, Site};
+use super::{Both, Made, Site};
 use crate::format::{DateOrder, DecimalMark, Format, Syntax, Type};
 use crate::manifest::optionally::Optionally;
 use crate::manifest::units::{Bytes, Rate, Separator, Time, Written};
@@ -51,6 +51,15 @@ pub(super) struct Input {
     /// Wait for more at the end of a file, through rotation and truncation.
     #[serde(default)]
     follow: bool,
+    /// Such as `windows-1252`. The default is UTF-8.
+    encoding: Option<String>,
+    /// The length past which a record is set aside.
+    max_line_bytes: Option<Written<Bytes>>,
+}
+
+// How text is read as fields.
+#[derive(Deserialize, JsonSchema)]
+pub(in crate::manifest) struct Parsing {
     /// The fields to read from CSV or JSON, as in `[name, price: int]`.
     columns: Option<Fields>,
     /// The types of some fields. The rest are inferred.
@@ -70,10 +79,30 @@ pub(super) struct Input {
     date_order: Option<Choice<DateOrder>>,
     /// A `strptime` pattern, or `unix`, `unix_ms`, `unix_us`, `unix_ns` or `spreadsheet`.
     time_format: Option<String>,
-    /// Such as `windows-1252`. The default is UTF-8.
-    encoding: Option<String>,
-    /// The length past which a record is set aside.
-    max_line_bytes: Option<Written<Bytes>>,
+}
+
+impl Parsing {
+    #[cfg(feature = "net")]
+    pub(super) fn implied_syntax(&self) -> Option<Syntax> {
+        self.pattern
+            .as_ref()
+            .map(|_| Syntax::Regex)
+            .or(self.columns.as_ref().map(|_| Syntax::Jsonl))
+    }
+
+    pub(super) fn format(self, syntax: Syntax) -> Format {
+        let types = self.types.0.iter().map(|(name, kind)| (name, kind.0.into()));
+        Format::new(syntax)
+            .when(types.len() > 0, |format| format.types(types))
+            .with(self.columns.map(Fields::specs), Format::columns)
+            .with(self.pattern, Format::pattern)
+            .with(self.header, Format::header)
+            .with(self.delimiter, |format, between| format.delimiter(between.0.0))
+            .with(self.quotes, Format::quotes)
+            .with(self.decimal, |format, mark| format.decimal(mark.0))
+            .with(self.date_order, |format, order| format.date_order(order.0))
+            .with(self.time_format.as_deref(), Format::time_format)
+    }
 }
 
 impl Input {
@@ -91,24 +120,24 @@ impl Input {
         self.paths().any(|path| path == Path::new("-") || path.metadata().is_ok_and(is_special))
     }
 
-    fn syntax(&self) -> Syntax {
+    fn syntax(&self, parsing: &Parsing) -> Syntax {
         let extension = self.paths().next().and_then(|path| path.extension());
         let extension = extension.unwrap_or_default().to_string_lossy().to_lowercase();
         match (self.format, extension.as_str()) {
             (Some(Choice(syntax)), _) => syntax,
-            _ if self.pattern.is_some() => Syntax::Regex,
+            _ if parsing.pattern.is_some() => Syntax::Regex,
             (_, "csv" | "tsv") => Syntax::Csv,
             (_, "jsonl" | "ndjson") => Syntax::Jsonl,
             _ => Syntax::Lines,
         }
     }
 
-    fn must_be_read_for_fields(&self) -> bool {
-        matches!(self.syntax(), Syntax::Csv | Syntax::Jsonl | Syntax::Regex)
-            && self.columns.is_none()
+    fn must_be_read_for_fields(&self, parsing: &Parsing) -> bool {
+        matches!(self.syntax(parsing), Syntax::Csv | Syntax::Jsonl | Syntax::Regex)
+            && parsing.columns.is_none()
     }
 
-    pub(super) fn source(self) -> Result<Source> {
+    pub(super) fn source(self, parsing: Parsing) -> Result<Source> {
         let paths: Vec<_> = self.paths().collect();
         ensure!(!paths.is_empty(), "it needs a `path`, or \"-\" for standard input");
         let source = if paths.iter().any(|path| *path == Path::new("-")) {
@@ -117,17 +146,8 @@ impl Input {
         } else {
             paths[1..].iter().fold(Source::glob(paths[0]), |source, path| source.and(path))
         };
-        let types = self.types.0.iter().map(|(name, kind)| (name, kind.0.into()));
-        let format = Format::new(self.syntax())
-            .when(types.len() > 0, |format| format.types(types))
-            .with(self.columns.map(Fields::specs), Format::columns)
-            .with(self.pattern, Format::pattern)
-            .with(self.header, Format::header)
-            .with(self.delimiter, |format, between| format.delimiter(between.0.0))
-            .with(self.quotes, Format::quotes)
-            .with(self.decimal, |format, mark| format.decimal(mark.0))
-            .with(self.date_order, |format, order| format.date_order(order.0))
-            .with(self.time_format.as_deref(), Format::time_format);
+        let syntax = self.syntax(&parsing);
+        let format = parsing.format(syntax);
         Ok(source
             .format(format)
             .follow(self.follow)
@@ -136,10 +156,14 @@ impl Input {
     }
 }
 
-pub(super) fn file(input: Input, pace: Pace, site: Site<'_>) -> Made<dyn Spout> {
-    if !site.may_take_input && input.is_pipe() && input.must_be_read_for_fields() {
+pub(super) fn file(
+    Both(input, parsing): Both<Input, Parsing>,
+    pace: Pace,
+    site: Site<'_>,
+) -> Made<dyn Spout> {
+    if !site.may_take_input && input.is_pipe() && input.must_be_read_for_fields(&parsing) {
         return Ok(None);
     }
-    let spout = input.source()?.spout()?;
+    let spout = input.source(parsing)?.spout()?;
     pace.spout(move || spout.clone())
 }

@@ -2,8 +2,8 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::sources::Input;
-use super::{Made, Site};
+use super::sources::{Input, Parsing};
+use super::{Both, Made, Site};
 use crate::Bolt;
 use crate::manifest::optionally::Optionally;
 use crate::manifest::values::{Choice, Literal, Many, Ordered, Sql};
@@ -102,12 +102,16 @@ pub(super) struct Looking {
     unmatched: Choice<Unmatched>,
 }
 
-pub(super) fn lookup(input: Input, options: Looking, site: Site<'_>) -> Made<dyn Bolt> {
+pub(super) fn lookup(
+    Both(input, parsing): Both<Input, Parsing>,
+    options: Looking,
+    site: Site<'_>,
+) -> Made<dyn Bolt> {
     let key = options.key.0;
     let (table, files) = match (input.has_path(), options.rows) {
         (true, None) if input.is_pipe() && !site.may_take_input => return Ok(None),
         (true, None) => {
-            let read = input.source()?.table()?;
+            let read = input.source(parsing)?.table()?;
             (Table::new(read.fields, read.rows, &key)?, read.files)
         }
         (false, Some(rows)) => (written_table(rows, &key)?, Vec::new()),

@@ -2,7 +2,7 @@
 
 import { Card, Choice, Meter, Table, html } from "./parts.js";
 import { focus, state } from "./store.js";
-import { exact, mean, seconds, span } from "./words.js";
+import { exact, mean, seconds, span, sum } from "./words.js";
 
 const WINDOWS = [
   [600, "10m"],
@@ -12,6 +12,9 @@ const WINDOWS = [
 ];
 
 const alarming = (count) => html`<span class=${count > 0 ? "bad" : "faint"}>${exact(count)}</span>`;
+
+const lags = ({ tasks }) => tasks.flatMap((task) => task.lags);
+const lag = (spout) => (lags(spout).length ? exact(sum(lags(spout), ({ head, done }) => Math.max(0, head - done))) : "–");
 
 export function Tables({ picture, components, chosen }) {
   const first = (heading) => [
@@ -34,6 +37,7 @@ export function Tables({ picture, components, chosen }) {
   const ofSpouts = [
     ...first("Spout"),
     ["Complete latency", ({ tally }) => seconds(mean(tally.settle)), "The mean time from a root's emit to its ack"],
+    ...(components.some((spout) => lags(spout).length > 0) ? [["Lag", lag, "Offsets that it has yet to finish"]] : []),
     ["Pending", ({ tally }) => exact(tally.pending)],
     ["Acked", ({ tally }) => exact(tally.acked)],
     ["Failed", ({ tally }) => alarming(tally.failed)],

@@ -113,9 +113,16 @@ pub(in crate::web) async fn metrics(State(site): Shared, Asked(id, scope): Query
     Ok(Json(merged([view.scope(), hint, view.tables(by_stream)])))
 }
 
-/// Storm lists the spouts that read Kafka, and no built-in spout does.
 pub(in crate::web) async fn lag(State(site): Shared, Asked(id, _): Query) -> Answer {
-    site.look(&id, None).await.map(|_| Json(json!({})))
+    let mut spouts = json!({});
+    for component in site.look(&id, None).await?.components {
+        for lag in component.tasks.iter().flat_map(|task| &task.lags) {
+            let spout = &mut spouts[&component.id];
+            (spout["spoutId"], spout["spoutType"]) = (json!(component.id), json!("KAFKA"));
+            spout["spoutLagResult"][&lag.topic][lag.partition.to_string()] = json!({ "consumerCommittedOffset": lag.done, "logHeadOffset": lag.head, "lag": lag.behind() });
+        }
+    }
+    Ok(Json(spouts))
 }
 
 pub(in crate::web) async fn workers(State(site): Shared, Asked(id, scope): Query) -> Answer {

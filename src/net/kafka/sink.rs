@@ -1,0 +1,260 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Error, Result, bail};
+
+use super::client::Settings;
+use super::producer::{Producer, Report, is_unfit};
+use super::transaction::{Outbound, Transactor};
+use crate::net::body::{Body, body_options};
+use crate::net::courier::Own;
+use crate::{Anchor, Bolt, Context, Declaration, Emitter, Schema, State, States, Tuple};
+
+const POLL: Duration = Duration::from_millis(1);
+/// With this much waiting for its commit, an epoch ends early.
+const EPOCH_BYTES: usize = 8 << 20;
+/// librdkafka's default, and what it adds to a record at most.
+const MESSAGE_MAX_BYTES: usize = 1_000_000;
+const RECORD_OVERHEAD: usize = 128;
+const UNTRACKED: usize = usize::MAX;
+
+/// A bolt that writes each tuple to a Kafka topic, and acks it on delivery.
+///
+/// With a state folder it writes each epoch in one transaction, once that is committed. A reader
+/// with `isolation.level=read_committed` then gets each record exactly once.
+#[derive(Clone)]
+#[must_use]
+pub struct KafkaSink {
+    settings: Settings,
+    topic: String,
+    key: Option<Body>,
+    body: Body,
+    bytes: Vec<u8>,
+    lengths: Vec<[Option<u32>; 2]>,
+    most_bytes: usize,
+    mode: Own<Mode>,
+    outbound: State<Outbound>,
+}
+
+enum Mode {
+    /// Until it knows its id, which is in its state.
+    Prepared(Context),
+    AtOnce(Flight),
+    AtCommit(Transactor),
+}
+
+/// The records that are on their way.
+struct Flight {
+    producer: Producer,
+    /// By the number that each was sent with.
+    anchors: Vec<Option<Anchor>>,
+    free: Vec<usize>,
+    count: usize,
+    reports: Vec<Report>,
+    /// An error from `execute` would only set its tuple aside, so `wake` returns it.
+    failure: Option<Error>,
+}
+
+impl KafkaSink {
+    /// Each tuple is a record with no key, whose value is the tuple as JSON.
+    pub fn new(brokers: impl Into<String>, topic: impl Into<String>) -> Self {
+        Self {
+            settings: Settings { brokers: brokers.into(), given: BTreeMap::new() },
+            topic: topic.into(),
+            key: None,
+            body: Body::new(None),
+            bytes: Vec::new(),
+            lengths: Vec::new(),
+            most_bytes: 0,
+            mode: Own(None),
+            outbound: State::default(),
+        }
+    }
+
+    /// The field that is each record's key.
+    pub fn key(mut self, field: impl Into<String>) -> Self {
+        self.key = Some(Body::new(Some(field.into())));
+        self
+    }
+
+    /// One of librdkafka's settings, such as `security.protocol` or `compression.type`.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.given.insert(name.into(), value.into());
+        self
+    }
+
+    body_options!(body);
+
+    fn resolve(&mut self, inputs: &[&Schema]) -> Result<()> {
+        self.key.iter_mut().chain([&mut self.body]).try_for_each(|part| part.fit(inputs))
+    }
+
+    fn flush(&mut self, out: &mut Emitter) -> Result<()> {
+        while let Mode::AtOnce(flight) = self.mode.get() {
+            flight.failure.take().map_or(Ok(()), Err)?;
+            if flight.count == 0 || out.context().is_killed() {
+                break;
+            }
+            flight.land(POLL, out);
+        }
+        Ok(())
+    }
+}
+
+impl Flight {
+    /// Acks what has been delivered.
+    fn land(&mut self, patience: Duration, out: &mut Emitter) {
+        self.producer.collect(patience, &mut self.reports);
+        self.count -= self.reports.len();
+        for (number, failure) in self.reports.drain(..) {
+            let anchor = self.anchors.get_mut(number).and_then(Option::take);
+            match failure.map(|failure| *failure) {
+                Some((error, values)) if is_unfit(&error) => {
+                    out.on_behalf_of(&anchor, None, |out| {
+                        out.set_aside(format_args!("Kafka refused it: {error}"), values)
+                    })
+                }
+                Some((error, _)) => {
+                    // Its anchor stays until the run has failed.
+                    self.anchors
+                        .get_mut(number)
+                        .into_iter()
+                        .zip([anchor])
+                        .for_each(|(slot, anchor)| *slot = anchor);
+                    self.failure.get_or_insert(error.into());
+                    continue;
+                }
+                None => {}
+            }
+            if let Some(anchor) = anchor {
+                self.free.push(number);
+                anchor.ack(out);
+            }
+        }
+        if !patience.is_zero() {
+            out.reset_timeout();
+        }
+    }
+
+    #[inline]
+    fn send(&mut self, record: [Option<&[u8]>; 2], out: &mut Emitter) {
+        let anchor = out.hold_if_tracked();
+        let number = anchor.map_or(UNTRACKED, |anchor| {
+            let number = self.free.pop().unwrap_or(self.anchors.len());
+            self.anchors.resize_with(self.anchors.len().max(number + 1), || None);
+            self.anchors[number] = Some(anchor);
+            number
+        });
+        if self.count == 0 {
+            out.wake_at(out.context().now() + POLL);
+        }
+        while self.failure.is_none() && !out.context().is_killed() {
+            match self.producer.send(record, number) {
+                Ok(true) => return self.count += 1,
+                Ok(false) => self.land(POLL, out),
+                Err(error) => self.failure = Some(error.into()),
+            }
+        }
+    }
+}
+
+impl Bolt for KafkaSink {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.seldom_blocking().commits_in_order().stateless();
+    }
+
+    fn fit(&self, inputs: &[&Schema], _: &mut Declaration) -> Result<()> {
+        self.clone().resolve(inputs)
+    }
+
+    fn prepare(&mut self, context: &Context) -> Result<()> {
+        let given =
+            self.settings.given.get("message.max.bytes").and_then(|bytes| bytes.parse().ok());
+        self.most_bytes = given.unwrap_or(MESSAGE_MAX_BYTES).saturating_sub(RECORD_OVERHEAD);
+        self.mode = Own(Some(Mode::Prepared(context.clone())));
+        self.resolve(&Vec::from_iter(context.inputs()))
+    }
+
+    fn state<'a>(&'a mut self, states: &mut States<'a>) {
+        states
+            .depends_on(format_args!("the topic {}", self.topic))
+            .add("outbound", &mut self.outbound);
+    }
+
+    fn init_state(&mut self, _: u64) -> Result<()> {
+        let Mode::Prepared(context) = self.mode.get() else { return Ok(()) };
+        if self.outbound.id.is_empty() {
+            let (topology, id) = (context.topology(), context.component());
+            self.outbound.id = format!("eyewall.{topology}.{id}.{:016x}", fastrand::u64(..));
+        }
+        *self.mode.get() = if context.has_epochs() {
+            Mode::AtCommit(Transactor::start(
+                &self.settings,
+                &self.topic,
+                &self.outbound.id,
+                context,
+            )?)
+        } else {
+            let (anchors, free, reports) = Default::default();
+            let producer = Producer::connect(&self.settings, &self.topic, None, context)?;
+            Mode::AtOnce(Flight { producer, anchors, free, count: 0, reports, failure: None })
+        };
+        Ok(())
+    }
+
+    #[inline]
+    fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+        let (start, input) = (self.bytes.len(), out.input());
+        let lengths = [self.key.as_mut(), Some(&mut self.body)].map(|part| {
+            let before = self.bytes.len();
+            part?.write(tuple, input, &mut self.bytes).then(|| (self.bytes.len() - before) as u32)
+        });
+        let size = self.bytes.len() - start;
+        if size > self.most_bytes {
+            self.bytes.truncate(start);
+            bail!("its {size} bytes are more than `message.max.bytes` allows");
+        }
+        if let Mode::AtOnce(flight) = self.mode.get() {
+            let mut rest = &self.bytes[..];
+            flight.send(lengths.map(|length| rest.split_off(..length? as usize)), out);
+            self.bytes.clear();
+        } else {
+            self.lengths.push(lengths);
+            if self.bytes.len() >= EPOCH_BYTES {
+                out.context().hurry_epoch();
+            }
+        }
+        Ok(())
+    }
+
+    fn wake(&mut self, out: &mut Emitter) -> Result<()> {
+        let Mode::AtOnce(flight) = self.mode.get() else { return Ok(()) };
+        flight.land(Duration::ZERO, out);
+        if flight.count > 0 {
+            out.wake_at(out.context().now() + POLL);
+        }
+        flight.failure.take().map_or(Ok(()), |error| Err(self.settings.named(error)))
+    }
+
+    fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
+        self.flush(out).map_err(|error| self.settings.named(error))
+    }
+
+    fn barrier(&mut self, epoch: u64, _: &mut Emitter) -> Result<()> {
+        let outbound = &mut *self.outbound;
+        outbound.bytes = std::mem::take(&mut self.bytes).into();
+        (outbound.epoch, outbound.lengths) = (epoch, std::mem::take(&mut self.lengths));
+        Ok(())
+    }
+
+    fn commit(&mut self, epoch: u64) -> Result<()> {
+        match self.mode.get() {
+            Mode::AtCommit(transactor)
+                if self.outbound.epoch <= epoch && !self.outbound.lengths.is_empty() =>
+            {
+                transactor.send(&self.outbound)
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Writes each epoch's records to Kafka once.
+//!
+//! They go into the checkpoint first. When that is committed they are sent in one transaction, which
+//! also stores the epoch's number, as an offset of a group of the sink's own. After a crash that
+//! number says whether to send them again. A transaction that is only prepared would need no copy,
+//! but librdkafka cannot finish one that another process has begun.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerGroupMetadata};
+use rdkafka::producer::Producer as _;
+use rdkafka::{Offset, TopicPartitionList};
+use serde::{Deserialize, Serialize};
+
+use super::client::{Settings, Troubles};
+use super::producer::{Producer, Record, is_unfit};
+use super::start::number;
+use crate::Context;
+use crate::net::outage::{Fatal, Outage, TIME_TO_CONNECT};
+use crate::tuple::Bytes;
+
+const TIME_TO_COMMIT: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(1);
+
+/// What a checkpoint keeps of one task.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Outbound {
+    /// Its transactional id and its group, which is chosen at random when the job begins.
+    pub(super) id: String,
+    pub(super) epoch: u64,
+    pub(super) bytes: Bytes,
+    /// Of each record's key and value, unless that is null.
+    pub(super) lengths: Vec<[Option<u32>; 2]>,
+}
+
+impl Outbound {
+    fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        let mut rest = &self.bytes[..];
+        self.lengths
+            .iter()
+            .map(move |lengths| lengths.map(|length| rest.split_off(..length? as usize)))
+    }
+}
+
+pub(super) struct Transactor {
+    settings: Settings,
+    topic: String,
+    context: Context,
+    session: Option<Session>,
+}
+
+struct Session {
+    producer: Producer,
+    group: ConsumerGroupMetadata,
+    /// The last epoch that Kafka has.
+    sent: u64,
+}
+
+impl Transactor {
+    pub(super) fn start(
+        settings: &Settings,
+        topic: &str,
+        id: &str,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut own = Self {
+            settings: settings.clone(),
+            topic: topic.to_owned(),
+            context: context.clone(),
+            session: None,
+        };
+        own.session = Some(own.connect(id)?);
+        Ok(own)
+    }
+
+    fn connect(&self, id: &str) -> Result<Session> {
+        let producer = Producer::connect(&self.settings, &self.topic, Some(id), &self.context)?;
+        let ask = || {
+            // This ends whatever transaction a forerunner has left, so the number below is final.
+            producer
+                .client
+                .init_transactions(3 * TIME_TO_CONNECT)
+                .context("cannot begin transactions")?;
+            let reader: BaseConsumer<Troubles> =
+                self.settings.create(&[], &[("group.id", id)], Troubles::default())?;
+            let mut marker = TopicPartitionList::new();
+            marker.add_partition(&self.topic, 0);
+            let found = reader.committed_offsets(marker, 3 * TIME_TO_CONNECT)?;
+            let found = found.find_partition(&self.topic, 0).context("its group has no answer")?;
+            found.error()?;
+            let group = reader.group_metadata().context("its group has no metadata")?;
+            anyhow::Ok((group, number(found.offset()).unwrap_or(0) as u64))
+        };
+        let (group, sent) = ask().map_err(|error| self.settings.named(error))?;
+        Ok(Session { producer, group, sent })
+    }
+
+    /// Returns once Kafka has the records, however long it is away.
+    pub(super) fn send(&mut self, outbound: &Outbound) -> Result<()> {
+        let mut outage = Outage::default();
+        loop {
+            let session = self.session.take().map_or_else(|| self.connect(&outbound.id), Ok);
+            match session.and_then(|session| self.transact(session, outbound)) {
+                Ok(session) => {
+                    outage.end(&self.context);
+                    self.session = Some(session);
+                    return Ok(());
+                }
+                Err(error) => ensure!(
+                    !error.is::<Fatal>() && outage.wait(&self.context, &error, || true),
+                    error
+                ),
+            }
+        }
+    }
+
+    fn transact(&self, session: Session, outbound: &Outbound) -> Result<Session> {
+        let Session { producer, group, sent } = &session;
+        if *sent >= outbound.epoch {
+            return Ok(session);
+        }
+        let (mut reports, mut reported) = (Vec::new(), 0);
+        let mut wait = || {
+            ensure!(!self.context.is_killed(), "the run was killed");
+            producer.collect(POLL, &mut reports);
+            reported += reports.len();
+            match reports.drain(..).find_map(|(_, failure)| failure) {
+                Some(failure) if is_unfit(&failure.0) => bail!(Fatal(format!(
+                    "the topic `{}` refuses a record of a committed epoch: {}; let it take that, and run again",
+                    self.topic, failure.0
+                ))),
+                Some(failure) => bail!(failure.0),
+                None => Ok(reported),
+            }
+        };
+        producer.client.begin_transaction()?;
+        for record in outbound.records() {
+            while !producer.send(record, 0)? {
+                wait()?;
+            }
+        }
+        let mut marker = TopicPartitionList::new();
+        marker.add_partition_offset(&self.topic, 0, Offset::Offset(outbound.epoch as i64))?;
+        producer.client.send_offsets_to_transaction(&marker, group, TIME_TO_COMMIT)?;
+        while wait()? < outbound.lengths.len() {}
+        producer.client.commit_transaction(TIME_TO_COMMIT)?;
+        Ok(Session { sent: outbound.epoch, ..session })
+    }
+}
