@@ -112,6 +112,33 @@ fn a_call_that_is_stuck_holds_up_neither_the_rebalance_nor_its_siblings() {
 }
 
 #[test]
+fn an_emit_that_waits_for_room_flows_on_through_rebalances() {
+    let is_over = Arc::new(AtomicBool::new(false));
+    let (mut topology, gate) = (Topology::new("flood"), Arc::clone(&is_over));
+    // On one core the writer and the reader are given one seat, and nothing but a knock wakes it.
+    topology.cores([rustix::thread::sched_getcpu()]).wait_strategy(Wait::Block).held_bytes(4 << 10);
+    topology.spout("one", || IterSpout::new([(0_i64,)])).outputs(["n"]);
+    let flood = topology.bolt_fn("flood", move |_, out| {
+        while !gate.load(Ordering::Relaxed) {
+            out.emit((0_i64,));
+        }
+        Ok(())
+    });
+    flood.outputs(["n"]).shuffle("one");
+    topology.bolt_fn("read", |_, _| Ok(())).shuffle("flood");
+    let running = topology.start().unwrap();
+    let read = || running.metrics().counts("read").executed;
+    for _ in 0..3 {
+        let before = read();
+        until("the flood", || read() > before + 5_000_000);
+        running.rebalance([]).unwrap();
+    }
+    is_over.store(true, Ordering::Relaxed);
+    let metrics = running.wait().unwrap().metrics;
+    assert_eq!(metrics.counts("read").executed, metrics.counts("flood").emitted);
+}
+
+#[test]
 fn what_cannot_be_done_is_refused_and_changes_nothing() {
     let make = || {
         let mut topology = counting("refusals", 1_000.0);

@@ -133,8 +133,9 @@ impl Watchdog {
             let component = crew.runners_of(executor)[0].context.entry();
             component.executors.store(executor.peers, Ordering::Relaxed);
         }
-        for Watched { worker, .. } in &self.workers[self.workers.len() - floor.seats.len()..] {
-            crew.run.pins.lock()[worker.seat()] = worker.core;
+        let hired = &self.workers[self.workers.len() - floor.seats.len()..];
+        for (seat, Watched { worker, .. }) in hired.iter().enumerate() {
+            crew.run.pins.lock()[seat] = worker.core;
         }
         *self.needs.lock() = floor.needs();
         crew.move_executors(floor.executors.iter().map(|executor| (executor, executor.first_seat)));
@@ -220,8 +221,11 @@ impl Watchdog {
     fn isolate(&mut self, worker: usize, runner: usize, trouble: Trouble) -> Result<()> {
         let Self { crew, floor, .. } = self;
         let executor = &floor.executors[floor.executor_of(runner)];
-        let (loan, seat) =
+        let (loan, own_seat) =
             (&mut self.loans[executor.runners.start], self.workers[worker].worker.seat());
+        // A call that outlasts a rebalance runs beside its new seat's thread, which it would
+        // take for its own, and so never wake. It must leave that seat too.
+        let seat = own_seat.unwrap_or_else(|| crew.seat_of(executor));
         loan.troubled_at = Instant::now();
         let mut falls_asleep = false;
         for runner in crew.runners_of(executor).iter().filter(|_| trouble == Trouble::Asleep) {
@@ -238,9 +242,12 @@ impl Watchdog {
             loan.home = seat;
             self.workers[worker].worker.reassign(crew.reserve_seat(executor));
             crew.move_executors([(executor, crew.reserve_seat(executor))]);
-            let successor = self.workers.push_mut(Watched::new(Worker::hire(crew, seat, place)?));
-            crew.run.pins.lock()[seat] = successor.worker.core;
-            successor.worker.release();
+            if own_seat.is_some() {
+                let successor =
+                    self.workers.push_mut(Watched::new(Worker::hire(crew, seat, place)?));
+                crew.run.pins.lock()[seat] = successor.worker.core;
+                successor.worker.release();
+            }
         }
         if falls_asleep && !std::mem::replace(&mut loan.named_in_log, true) {
             let task = &crew.runners[runner].context;
@@ -266,7 +273,7 @@ impl Watchdog {
             }
             // The thread that was to keep it may have gone on to another executor just before.
             let keeps = |watched: &Watched| {
-                watched.worker.seat() == reserve
+                watched.worker.seat() == Some(reserve)
                     && watched.worker.stepping().is_none_or(|own| executor.runners.contains(&own))
             };
             if crew.seat_of(executor) == reserve && (calm || !self.workers.iter().any(keeps)) {

@@ -94,8 +94,9 @@ impl Worker {
         self.reassign(NO_SEAT);
     }
 
-    pub(super) fn seat(&self) -> usize {
-        self.duty.seat.load(Ordering::Relaxed)
+    /// `None` once it is dismissed.
+    pub(super) fn seat(&self) -> Option<usize> {
+        Some(self.duty.seat.load(Ordering::Relaxed)).filter(|&seat| seat != NO_SEAT)
     }
 
     /// The worker takes its new seat when it sees that the roster has changed.
