@@ -1,12 +1,17 @@
 //! The tuples that a tap has caught.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use parking_lot::Mutex;
 
 use crate::tuple::{OwnedTuple, Tuple};
 
+const MOST_BYTES: usize = 16 << 20;
+
 pub(crate) struct Samples {
     pub(super) stream: String,
     most: usize,
+    bytes: AtomicUsize,
     /// By the task's index. Each has room for all, since any may be the only one that emits.
     caught: Box<[Mutex<Vec<OwnedTuple>>]>,
 }
@@ -14,16 +19,17 @@ pub(crate) struct Samples {
 impl Samples {
     pub(crate) fn new(stream: &str, most: usize, tasks: usize) -> Self {
         let caught = (0..tasks).map(|_| Mutex::default()).collect();
-        Self { stream: stream.to_owned(), most, caught }
+        Self { stream: stream.to_owned(), most, bytes: AtomicUsize::new(0), caught }
     }
 
     /// Says whether it wants more from this task.
     pub(super) fn offer(&self, task: usize, tuple: Tuple<'_>) -> bool {
         let mut caught = self.caught[task].lock();
-        if caught.len() < self.most {
-            caught.push(tuple.to_owned());
+        let has_room = |count| count < self.most && self.bytes.load(Ordering::Relaxed) < MOST_BYTES;
+        if has_room(caught.len()) {
+            self.bytes.fetch_add(caught.push_mut(tuple.to_owned()).heap_bytes(), Ordering::Relaxed);
         }
-        caught.len() < self.most
+        has_room(caught.len())
     }
 
     /// One from each task in turn.

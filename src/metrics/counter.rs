@@ -55,6 +55,8 @@ pub(crate) struct Stopwatch {
     past_ns: Count,
     /// The time at which it was started, plus one. Zero while it is stopped.
     since: Count,
+    /// The most that a reader has seen. One that reads during a stop would else see it fall.
+    shown_ns: AtomicU64,
 }
 
 impl Stopwatch {
@@ -69,7 +71,7 @@ impl Stopwatch {
         match (self.is_running(), running) {
             (false, true) => self.since.set(now().as_nanos() as u64 + 1),
             (true, false) => {
-                let total = self.total(now());
+                let total = self.sum(now());
                 self.since.set(0);
                 self.past_ns.set(total.as_nanos() as u64);
             }
@@ -78,6 +80,11 @@ impl Stopwatch {
     }
 
     pub(crate) fn total(&self, now: Timestamp) -> Duration {
+        let nanos = self.sum(now).as_nanos() as u64;
+        Duration::from_nanos(self.shown_ns.fetch_max(nanos, Ordering::Relaxed).max(nanos))
+    }
+
+    fn sum(&self, now: Timestamp) -> Duration {
         let past = Duration::from_nanos(self.past_ns.get());
         let since = self.since.get().checked_sub(1);
         past + since.map_or(Duration::ZERO, |since| now.since(Timestamp::from_nanos(since as i64)))

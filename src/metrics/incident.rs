@@ -31,11 +31,13 @@ pub struct Incident {
 pub(crate) struct Incidents([Mutex<VecDeque<(Timestamp, String)>>; 2]);
 
 impl Incidents {
-    /// In a flood, most are passed over before their text is made.
+    /// Dead letters can be most of a stream, so a flood of them is only sampled.
     pub(crate) fn note(&self, now: Timestamp, is_dead_letter: bool, text: impl fmt::Display) {
         let mut kept = self.0[usize::from(is_dead_letter)].lock();
-        let is_old = |(at, _): &mut (Timestamp, String)| now.since(*at) >= KEPT_AT_LEAST_FOR;
-        if kept.len() < KEPT || kept.pop_front_if(is_old).is_some() {
+        let may_go = |(at, _): &mut (Timestamp, String)| {
+            !is_dead_letter || now.since(*at) >= KEPT_AT_LEAST_FOR
+        };
+        if kept.len() < KEPT || kept.pop_front_if(may_go).is_some() {
             kept.push_back((now, format!("{:.MOST_CHARACTERS$}", text.to_string())));
         }
     }

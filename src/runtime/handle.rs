@@ -91,7 +91,7 @@ impl Handle {
     }
 
     /// The latest errors and dead letters, newest first. Each task keeps ten of each, and notes at
-    /// most that many in a second.
+    /// most that many dead letters in a second.
     pub fn incidents(&self) -> Vec<Incident> {
         self.run.incidents()
     }

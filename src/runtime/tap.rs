@@ -20,7 +20,7 @@ impl Tap {
 
 impl Handle {
     /// Copies the next `most` tuples of a stream, whether or not a bolt reads it. Nothing waits for
-    /// a tap, and once it is full the stream is as fast as before.
+    /// a tap, and once it is full the stream is as fast as before. It is also full at 16 MiB.
     ///
     /// # Errors
     /// If there is no such stream.

@@ -38,6 +38,11 @@ impl OwnedTuple {
         }
     }
 
+    /// The size of its payloads.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.heap.as_ref().map_or(0, |heap| heap.bytes())
+    }
+
     /// Borrows the tuple.
     #[inline]
     pub fn as_tuple(&self) -> Tuple<'_> {

@@ -60,6 +60,26 @@ fn a_tap_copies_the_next_tuples_of_every_task_and_changes_no_count() {
 }
 
 #[test]
+fn a_tap_of_large_tuples_and_a_flood_of_errors_are_bounded() {
+    let mut topology = counting("large", 1_000.0);
+    let large = topology.bolt_fn("large", |tuple, out| {
+        out.context().report_error(tuple.get::<i64>("n")?);
+        out.emit(("x".repeat(1 << 20),));
+        Ok(())
+    });
+    large.outputs(["text"]).shuffle("numbers");
+    let running = topology.start().unwrap();
+    let (tap, executed) =
+        (running.tap("large", 1_000).unwrap(), || running.metrics().counts("large").executed);
+    let before = executed();
+    until("more than fit", || executed() > before + 50);
+    running.drain();
+    assert!(running.wait_for(PATIENCE) && tap.close().len() <= 16);
+    let last = (executed() - 1).to_string();
+    assert!(running.incidents().iter().any(|error| error.text == last));
+}
+
+#[test]
 fn a_flood_of_dead_letters_is_bounded_and_crowds_out_no_error() {
     let mut run = halving();
     feed(&mut run, [1_000_000].into_iter().chain(-1_000..0));
