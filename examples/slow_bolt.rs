@@ -2,7 +2,8 @@
 //!
 //! `cargo run --release --example slow_bolt -- --ui 8080`
 //!
-//! The page names `geocode`, and `eyewall rebalance slow-bolt -e geocode=8` cures it.
+//! The page names `geocode`, and `eyewall rebalance slow-bolt -e geocode=8` cures it. Submitted,
+//! it has its program's name, `slow_bolt`, unless it is given `--as slow-bolt`.
 
 use clap::Parser;
 use eyewall::aggregate::{count, sum};

@@ -68,6 +68,11 @@ enum Command {
     Serve(serve::Options),
     /// Give the supervisor a topology to run
     Submit(submit::Options),
+    #[command(hide = true)]
+    Jar {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        _arguments: Vec<String>,
+    },
     #[command(flatten)]
     Show(show::Command),
     /// Watch the topologies in the terminal
@@ -172,6 +177,11 @@ impl Command {
             Self::New(options) => print(&new::create(&options)?),
             Self::Serve(options) => serve::serve(&options),
             Self::Submit(options) => submit::submit(&options, parts),
+            Self::Jar { .. } => Err(Stop::error(
+                Exit::BadCall,
+                "Eyewall runs no jars; `eyewall submit` takes a topology file, a Flux file, a \
+                 streamparse project or a program built on Eyewall",
+            )),
             Self::Show(command) => command.run(),
             Self::Top(options) => top::top(&options),
             Self::Manage(command) => command.run(),

@@ -6,12 +6,10 @@ use std::time::{Duration, Instant};
 
 use clap::ValueHint;
 use indicatif::ProgressBar;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::summary::{Kept, Summary};
 use super::{Described, Exit, Stop, log, say, serve};
-use crate::control::Posting;
+use crate::control::{Interrupted, Interrupts, Posting};
 use crate::manifest::{Parts, parse_duration};
 use crate::{Configure, DEAD_LETTERS, LATE, RunError, Running, Sink, Topology};
 
@@ -44,7 +42,8 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
-    let progress = log::start(options.quiet, Posting::of_this_process().is_some());
+    let is_supervised = Posting::of_this_process().is_some();
+    let progress = log::start(options.quiet, is_supervised);
     let mut topology = options.described.loader(parts).load(&options.described.file)?;
     let outline = topology.outline();
     let is_read =
@@ -52,6 +51,7 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     let ends = (0..outline.len()).filter(|&at| !is_read(at)).count();
     let spouts = outline.into_iter().filter(|vertex| vertex.is_source);
     let summary = Summary {
+        is_supervised,
         spouts: spouts.map(|spout| spout.id).collect(),
         keeper: options
             .set_aside
@@ -64,15 +64,19 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     let port = options.ui.as_ref().map(|address| serve::bind(address, &options.allow_host));
     let port = port.transpose()?;
 
-    // Until now a signal ended the process, which had nothing to drain.
-    let signals = Signals::new([SIGINT, SIGTERM]).map_err(|e| Stop::error(Exit::Failed, e))?;
+    // Until now a signal ended the process, which had nothing to drain. A worker catches its own.
+    let interrupts = (!is_supervised).then(Interrupts::catch).transpose()?;
     let running = topology.start().map_err(|error| {
         let is_invalid = matches!(error, RunError::Invalid(_));
         Stop::error(if is_invalid { Exit::BadCall } else { Exit::Failed }, error)
     })?;
+    let notice = "draining; a second signal stops at once";
+    let interrupted =
+        interrupts.map(|caught| caught.drain(running.handle(), notice)).transpose()?;
     let ui = port.map(|port| port.serve_run(&running)).transpose()?;
     ui.iter().for_each(serve::announce);
-    let has_ended = attend(&running, signals, options.limit, &progress, &summary);
+    let has_ended =
+        attend(&running, &interrupted.unwrap_or_default(), options.limit, &progress, &summary);
     progress.finish_and_clear();
     if !has_ended {
         running.kill();
@@ -129,12 +133,12 @@ fn keep_set_aside(topology: &mut Topology, file: &Path) -> Vec<Kept> {
 /// Watches the run until it has ended, or until a second signal. Says whether it has ended.
 fn attend(
     running: &Running,
-    mut signals: Signals,
+    interrupted: &Interrupted,
     limit: Option<Duration>,
     progress: &ProgressBar,
     summary: &Summary<'_>,
 ) -> bool {
-    let (start, mut is_signalled) = (Instant::now(), false);
+    let start = Instant::now();
     let shares_terminal = io::stdout().is_terminal();
     let mut deadline = limit.map(|limit| start + limit);
     loop {
@@ -145,12 +149,8 @@ fn attend(
         if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
             running.drain();
         }
-        for _ in signals.pending() {
-            if std::mem::replace(&mut is_signalled, true) {
-                return false;
-            }
-            running.drain();
-            tracing::info!("draining; a second signal stops at once");
+        if interrupted.twice() {
+            return false;
         }
         // Results on the same terminal would run into the line.
         if !progress.is_hidden() && !shares_terminal && start.elapsed() >= PATIENCE {

@@ -9,9 +9,9 @@ use clap::ValueHint;
 use super::servers::Servers;
 use super::tables::{cores, listed};
 use super::{Described, Exit, Stop, harmless, print, print_json, say};
-use crate::control::{Request, State, Submission};
+use crate::control::{Request, State, Submission, Submitted};
 use crate::manifest::Parts;
-use crate::monitor::{Status, Summary};
+use crate::monitor::Status;
 
 #[derive(clap::Args)]
 #[command(mut_arg("file", |file| {
@@ -94,6 +94,14 @@ impl Options {
             ));
         }
         let checked = self.described.loader(parts).check(&self.described.file)?;
+        if let Some(spout) =
+            checked.inventory.iter().flatten().find(|one| one.reads_standard_input())
+        {
+            return Err(bad_call(&format!(
+                "`{}` reads standard input, and a worker has none; give it a file or a named pipe",
+                spout.id
+            )));
+        }
         let mut topology = checked.topology;
         let obstacle = match checked.unknown.first() {
             Some(id) => Some(format!("`{id}` reads a pipe")),
@@ -141,7 +149,8 @@ pub(super) fn submit(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
         state: folder.map_or(plan.state, State::At),
         cores: options.cores,
     };
-    let summary: Summary = Servers::new()?.supervisor()?.ask(Request::Submit(submission))?;
+    let Submitted { summary, epoch } =
+        Servers::new()?.supervisor()?.ask(Request::Submit(submission))?;
 
     let name = &summary.name;
     match summary.status {
@@ -156,9 +165,20 @@ pub(super) fn submit(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
         )),
     }
     if options.json {
-        return print_json(&listed(&summary));
+        let mut answer = listed(&summary);
+        answer["resumedEpoch"] = epoch.filter(|&epoch| epoch > 0).into();
+        return print_json(&answer);
     }
     let place = summary.pid.filter(|_| !summary.cores.is_empty());
     let place = place.map(|pid| format!(", as process {pid} on core(s) {}", cores(&summary.cores)));
-    print(&harmless(&format!("`{name}` is {}{}\n", summary.status, place.unwrap_or_default())))
+    let origin = match epoch.filter(|_| summary.has_state) {
+        Some(0) => "; it starts afresh".to_owned(),
+        Some(epoch) => format!("; it resumes from epoch {epoch}"),
+        None => String::new(),
+    };
+    print(&harmless(&format!(
+        "`{name}` is {}{}{origin}\n",
+        summary.status,
+        place.unwrap_or_default()
+    )))
 }

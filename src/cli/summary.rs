@@ -7,6 +7,7 @@ use indicatif::HumanCount;
 use crate::{Metrics, Report};
 
 pub(super) struct Summary<'a> {
+    pub(super) is_supervised: bool,
     pub(super) spouts: Vec<String>,
     /// What `--set-aside` keeps, and where.
     pub(super) keeper: Option<(Vec<Kept>, &'a Path)>,
@@ -75,6 +76,10 @@ impl Summary<'_> {
                 "The results leave out {left_out}. `--set-aside FILE` keeps each, with its cause."
             ),
         };
+        let sequel = match self.is_supervised {
+            true => "Its next worker goes on from here.",
+            false => "Run it again to go on.",
+        };
         let remarks = [
             (
                 report.had_finished,
@@ -82,7 +87,7 @@ impl Summary<'_> {
             ),
             (
                 report.drained && report.is_saved,
-                "It was stopped before its input ended. Run it again to go on.".to_owned(),
+                format!("It was stopped before its input ended. {sequel}"),
             ),
             (
                 report.repeats > 0,

@@ -1,16 +1,19 @@
 //! Answers for one run, in its own process.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::Once;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::{Killed, Listing, Order, Reason, Rebalance, Refusal, Reply, Request, Service, reply};
-use crate::drpc::CallError;
+use super::{
+    Begun, Killed, Listing, Order, Reason, Rebalance, Refusal, Reply, Request, Service, reply,
+};
+use crate::drpc::{CallError, Switchboard};
 use crate::format::{Encoder, Output, plain_text};
-use crate::monitor::{Monitor, Picture, Status, Summary, mask};
+use crate::monitor::{Mishap, Monitor, Picture, Status, Summary, mask};
 use crate::runtime::{Reseating, usable_cores};
 use crate::{Handle, OwnedTuple};
 
@@ -23,21 +26,39 @@ pub(crate) struct Agent {
     steering: Mutex<()>,
     /// Whether the run was active before the rebalance that now waits.
     paused: Mutex<Option<bool>>,
-    /// Whether the supervisor has said to be active, once it has said anything.
-    pub(crate) begun: OnceLock<bool>,
+    begun: Once,
+    /// What the topology itself asks for, when a supervisor begins it.
+    starts_active: bool,
+    first_epoch: u64,
     usable: Vec<usize>,
 }
 
 impl Agent {
     pub(crate) fn start(handle: Handle) -> Result<Self> {
-        let (steering, paused, begun) = Default::default();
+        let (steering, paused) = Default::default();
+        let board = handle.any_context().directory.board.as_ref();
+        let first_epoch = board.map_or(0, |board| board.committed.load(Ordering::Acquire));
         Ok(Self {
             monitor: Monitor::start(handle)?,
             steering,
             paused,
-            begun,
+            begun: Once::new(),
+            starts_active: true,
+            first_epoch,
             usable: usable_cores(),
         })
+    }
+
+    pub(super) fn starting_active(self, starts_active: bool) -> Self {
+        Self { starts_active, ..self }
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.begun.is_completed()
+    }
+
+    pub(super) fn mishaps(&self) -> Vec<Mishap> {
+        self.monitor.mishaps()
     }
 
     pub(crate) fn handle(&self) -> &Handle {
@@ -72,7 +93,7 @@ impl Agent {
         match order {
             Order::Look { window } => reply(self.picture(window)),
             Order::Series { component, after } => reply(self.monitor.series(&component, after)),
-            Order::Mishaps => reply(self.monitor.mishaps()),
+            Order::Mishaps => reply(self.mishaps()),
             Order::Log { .. } => Err(Reason::Invalid
                 .because("no supervisor runs it, so its log is its own standard error")),
             Order::Tap { component, stream, most, lasting } => {
@@ -85,7 +106,8 @@ impl Agent {
             }
             Order::Activate(is_on) => {
                 let _steering = self.steer()?;
-                reply(if is_on { handle.activate() } else { handle.deactivate() })
+                self.set_active(is_on);
+                reply(())
             }
             Order::Rebalance(change) => reply(self.rebalance(change)?),
             Order::Kill { wait } => {
@@ -100,11 +122,19 @@ impl Agent {
             Order::Begin { cores, executors, is_active } => {
                 self.move_or_warn(Some(cores), BTreeMap::new());
                 executors.into_iter().for_each(|one| self.move_or_warn(None, [one].into()));
-                self.begun.get_or_init(|| is_active);
+                self.begun.call_once(|| self.set_active(is_active.unwrap_or(self.starts_active)));
+                let functions = Switchboard::of(handle.any_context()).functions();
+                reply(Begun { functions, epoch: self.first_epoch })
+            }
+            Order::Move { cores } => {
+                self.move_or_warn(Some(cores), BTreeMap::new());
                 reply(())
             }
-            Order::Move { cores } => reply(self.move_or_warn(Some(cores), BTreeMap::new())),
         }
+    }
+
+    fn set_active(&self, is_on: bool) {
+        if is_on { self.handle().activate() } else { self.handle().deactivate() }
     }
 
     fn must_be_running(&self) -> Result<(), Refusal> {

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{State, Submission};
-use crate::monitor::Picture;
+use crate::monitor::{Mishap, Picture};
 
 #[derive(Clone)]
 pub(crate) struct Posting(pub(crate) PathBuf);
@@ -23,7 +23,11 @@ pub(crate) struct Record {
     pub(crate) submission: Submission,
     /// As rebalances have set them.
     pub(crate) executors: BTreeMap<String, usize>,
-    pub(crate) is_active: bool,
+    /// `None` until someone has said, which leaves it to the topology.
+    pub(crate) is_active: Option<bool>,
+    /// Its DRPC functions, so that their calls are known for its own while it is down.
+    #[serde(default)]
+    pub(crate) functions: Vec<String>,
     pub(crate) has_finished: bool,
 }
 
@@ -32,7 +36,12 @@ pub(crate) struct Record {
 pub(crate) struct Outcome {
     /// Whether its input ended, or its program drained it. Otherwise there is more to do.
     pub(crate) is_complete: bool,
+    /// Whether it lost, repeated and set aside nothing.
+    #[serde(default)]
+    pub(crate) is_clean: bool,
     pub(crate) picture: Option<Picture>,
+    #[serde(default)]
+    pub(crate) mishaps: Vec<Mishap>,
 }
 
 impl Record {
@@ -54,6 +63,11 @@ impl Posting {
     /// Locked, and open as its standard input, for as long as a worker lives.
     pub(crate) fn lock_file(&self) -> PathBuf {
         self.0.join("worker.lock")
+    }
+
+    /// Made and locked by the process that runs the topology, whose id it holds.
+    pub(crate) fn claim_file(&self) -> PathBuf {
+        self.0.join("worker.claim")
     }
 
     pub(crate) fn socket(&self) -> PathBuf {

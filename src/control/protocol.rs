@@ -18,7 +18,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 pub(crate) enum Request {
     /// A [`Listing`].
     List,
-    /// A [`Summary`], once the worker runs. Nothing but a socket passes this on.
+    /// [`Submitted`], once the worker runs. Nothing but a socket passes this on.
     Submit(Submission),
     /// The result as text, from whichever topology has the function.
     Call { function: String, args: String, timeout: Duration },
@@ -44,8 +44,8 @@ pub(crate) enum Order {
     Rebalance(Rebalance),
     /// [`Killed`], once it has ended. The default wait is the message timeout.
     Kill { wait: Option<Duration> },
-    /// Nothing. A supervisor's first word to its worker, which waits for it.
-    Begin { cores: Vec<usize>, executors: BTreeMap<String, usize>, is_active: bool },
+    /// [`Begun`]. A supervisor's first word to its worker, which waits for it.
+    Begin { cores: Vec<usize>, executors: BTreeMap<String, usize>, is_active: Option<bool> },
     /// Nothing. A supervisor gives its worker other cores.
     Move { cores: Vec<usize> },
 }
@@ -91,6 +91,21 @@ pub(crate) struct Listing {
     pub(crate) uptime: f64,
     pub(crate) cores: Vec<usize>,
     pub(crate) topologies: Vec<Summary>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Begun {
+    /// Those of DRPC.
+    pub(crate) functions: Vec<String>,
+    /// The checkpoint that the run has started from, or zero.
+    pub(crate) epoch: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Submitted {
+    pub(crate) summary: Summary,
+    /// As in [`Begun`], if it has.
+    pub(crate) epoch: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -170,6 +185,18 @@ impl Order {
     pub(crate) fn time_to_drain(wait: Option<Duration>, timeout: Option<Duration>) -> Duration {
         let usual = timeout.unwrap_or(crate::topology::Settings::MESSAGE_TIMEOUT);
         wait.unwrap_or(usual).clamp(Duration::from_secs(1), LONGEST_WAIT)
+    }
+
+    /// What Storm answers when it has carried out such an order.
+    pub(crate) fn receipt(&self, topology: &str) -> serde_json::Value {
+        let operation = match self {
+            Self::Activate(true) => Some("activate"),
+            Self::Activate(false) => Some("deactivate"),
+            Self::Rebalance(_) => Some("rebalance"),
+            Self::Kill { .. } => Some("kill"),
+            _ => None,
+        };
+        serde_json::json!({ "topologyOperation": operation, "topologyId": topology, "status": "success" })
     }
 
     pub(crate) fn check(&self) -> Result<(), Refusal> {

@@ -11,7 +11,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use rustix::net::{Shutdown, shutdown, sockopt::socket_peercred};
+use rustix::net::sockopt::socket_peercred;
+use rustix::net::{
+    AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType, connect, shutdown,
+    socket_with,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -21,6 +25,14 @@ const MOST_REQUEST_BYTES: u64 = 8 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the answers that are under way get, when the listener is dropped.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
+
+/// On a saturated core, this leaves about nine tenths to the topology.
+const NICENESS: i32 = 10;
+
+/// Lowers the priority of this thread, and of those that it starts.
+pub(crate) fn give_way() {
+    let _ = rustix::process::nice(NICENESS);
+}
 
 /// Calls `open` with a name for `path` that fits a socket's address, which has only 108 bytes.
 fn by_short_name<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
@@ -32,7 +44,6 @@ fn by_short_name<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> i
 fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    stream.set_write_timeout(Some(PATIENCE))?;
     stream.write_all(&line)
 }
 
@@ -52,6 +63,15 @@ pub(crate) struct Listener {
 impl Listener {
     /// The folder of `path` is private, and a socket that is there is a dead process's.
     pub(crate) fn start(path: PathBuf, service: Arc<dyn Service>) -> Result<Self> {
+        Self::listen(path, service, || ())
+    }
+
+    /// The same, but it gives way to the run's threads. A supervisor's workers would inherit that.
+    pub(crate) fn beside_run(path: PathBuf, service: Arc<dyn Service>) -> Result<Self> {
+        Self::listen(path, service, give_way)
+    }
+
+    fn listen(path: PathBuf, service: Arc<dyn Service>, prepare: fn()) -> Result<Self> {
         let _ = fs::remove_file(&path);
         let socket = by_short_name(&path, |path| UnixListener::bind(path))
             .and_then(|socket| {
@@ -61,7 +81,11 @@ impl Listener {
         let listener = Self { path, socket: Arc::new(socket) };
         let socket = Arc::clone(&listener.socket);
         let thread = thread::Builder::new().name("eyewall-socket".to_owned());
-        thread.spawn(move || accept(&socket, &service)).context("cannot start a thread")?;
+        let serve = move || {
+            prepare();
+            accept(&socket, &service)
+        };
+        thread.spawn(serve).context("cannot start a thread")?;
         Ok(listener)
     }
 }
@@ -93,6 +117,7 @@ fn converse(stream: &UnixStream, service: &dyn Service) -> io::Result<()> {
     let reply = receive(stream, MOST_REQUEST_BYTES, PATIENCE)
         .map_err(|error| Reason::Invalid.because(format!("the request cannot be read: {error}")))
         .and_then(|request| service.answer(request));
+    stream.set_write_timeout(Some(PATIENCE))?;
     send(stream, &reply)
 }
 
@@ -129,7 +154,13 @@ impl Remote {
     }
 
     fn connect(&self) -> io::Result<UnixStream> {
-        by_short_name(&self.path, |path| UnixStream::connect(path))
+        let socket =
+            socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
+        let stream = UnixStream::from(socket);
+        // This also bounds the wait for a place in the backlog, which a frozen process lets fill.
+        stream.set_write_timeout(Some(self.patience))?;
+        by_short_name(&self.path, |path| Ok(connect(&stream, &SocketAddrUnix::new(path)?)?))?;
+        Ok(stream)
     }
 }
 

@@ -1,43 +1,47 @@
 //! What a run does when a supervisor has started its process.
 
-use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
+use std::fs::File;
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use anyhow::Result;
+use tempfile::NamedTempFile;
 
-use super::{Agent, Listener, Outcome, Posting, write_private};
+use super::{Agent, Interrupted, Interrupts, Listener, Outcome, Posting, write_private};
 use crate::{Handle, Topology};
 
 /// The first run of the process is the submitted one.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
+/// Never dropped, so the file is locked for as long as the process lives.
+static CLAIM: LazyLock<Option<(Posting, File)>> = LazyLock::new(|| {
+    let posting = Posting(std::env::var_os(Posting::VARIABLE)?.into());
+    let mut draft = NamedTempFile::new_in(&posting.0).ok()?;
+    writeln!(draft, "{}", std::process::id()).and_then(|()| draft.as_file().lock()).ok()?;
+    let file = draft.persist_noclobber(posting.claim_file()).ok()?;
+    Some((posting, file))
+});
+
 pub(crate) struct Enlistment {
     posting: Posting,
-    signals: Signals,
-    /// Set in the handler itself, so that it is known before any drain that the signal causes.
-    is_signalled: Arc<AtomicBool>,
-    wants_to_be_active: bool,
+    interrupts: Interrupts,
+    starts_active: bool,
 }
 
 /// Answers the supervisor. Dropping it, after the run, leaves the outcome.
 pub(crate) struct Attendant {
     posting: Posting,
     agent: Arc<Agent>,
-    is_signalled: Arc<AtomicBool>,
+    interrupted: Interrupted,
     _listener: Listener,
 }
 
 impl Posting {
-    /// A worker's children inherit its environment too, but have other standard inputs.
+    /// A worker's children inherit its environment too, so it is the first process's to ask.
     pub(crate) fn of_this_process() -> Option<Self> {
-        let posting = Self(std::env::var_os(Self::VARIABLE)?.into());
-        let (lock, input) =
-            (posting.lock_file().metadata().ok()?, rustix::fs::fstat(std::io::stdin()).ok()?);
-        (lock.dev() == input.st_dev && lock.ino() == input.st_ino).then_some(posting)
+        CLAIM.as_ref().map(|(posting, _)| posting.clone())
     }
 }
 
@@ -49,46 +53,37 @@ impl Enlistment {
         else {
             return Ok(None);
         };
-        let is_signalled = Arc::default();
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
-        }
-        let signals = Signals::new([SIGINT, SIGTERM])?;
+        let interrupts = Interrupts::catch()?;
         if let Some(folder) = posting.state(&posting.record()?.submission) {
             topology.state(folder);
         }
         // It must not touch its input, nor others' cores, before it has been told its own.
-        let wants_to_be_active = !std::mem::replace(&mut topology.starts_inactive, true);
-        Ok(Some(Self { posting, signals, is_signalled, wants_to_be_active }))
+        let starts_active = !std::mem::replace(&mut topology.starts_inactive, true);
+        Ok(Some(Self { posting, interrupts, starts_active }))
     }
 
     /// Returns when the supervisor has placed the run.
     pub(crate) fn attend(self, handle: &Handle) -> Result<Attendant> {
-        let Self { posting, mut signals, is_signalled, wants_to_be_active } = self;
-        let run = handle.clone();
-        let thread = std::thread::Builder::new().name("eyewall-signal".to_owned());
-        let drain = move || signals.forever().take(1).for_each(|_| run.drain());
-        thread.spawn(drain).context("cannot start a thread")?;
-
-        let agent = Arc::new(Agent::start(handle.clone())?);
-        let listener = Listener::start(posting.socket(), Arc::clone(&agent) as _)?;
-        while agent.begun.get().is_none() && !handle.is_ending() && !handle.is_finished() {
+        let Self { posting, interrupts, starts_active } = self;
+        let agent = Arc::new(Agent::start(handle.clone())?.starting_active(starts_active));
+        let interrupted = interrupts.drain(handle.clone(), "draining")?;
+        let listener = Listener::beside_run(posting.socket(), Arc::clone(&agent) as _)?;
+        while !agent.has_begun() && !handle.is_ending() && !handle.is_finished() {
             std::thread::sleep(Duration::from_millis(1));
         }
-        if wants_to_be_active && agent.begun.get() == Some(&true) {
-            handle.activate();
-        }
-        Ok(Attendant { posting, agent, is_signalled, _listener: listener })
+        Ok(Attendant { posting, agent, interrupted, _listener: listener })
     }
 }
 
 impl Drop for Attendant {
     fn drop(&mut self) {
         let run = self.agent.handle();
-        let was_stopped = run.was_halted() || self.is_signalled.load(Ordering::Relaxed);
+        let was_stopped = run.was_halted() || self.interrupted.at_all();
         let outcome = Outcome {
             is_complete: run.has_run_through() || !was_stopped,
+            is_clean: run.conclude().is_ok(),
             picture: Some(self.agent.picture(None)),
+            mishaps: self.agent.mishaps(),
         };
         let json = serde_json::to_vec(&outcome).map_err(anyhow::Error::from);
         if let Err(error) = json.and_then(|json| write_private(&self.posting.outcome_file(), &json))

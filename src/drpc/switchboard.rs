@@ -46,6 +46,11 @@ impl Switchboard {
             .insert(spout.task(), spout.waker());
     }
 
+    #[cfg(feature = "web")]
+    pub(crate) fn functions(&self) -> Vec<String> {
+        self.0.lock().functions.keys().cloned().collect()
+    }
+
     pub(super) fn begin(
         &self,
         name: &str,

@@ -41,6 +41,12 @@ impl Listed {
         self.option(name).and_then(bool_of) == Some(true)
     }
 
+    pub(crate) fn reads_standard_input(&self) -> bool {
+        let options = &self.part.value;
+        let path = options.get("path").map_or(options, |path| path.items().first().unwrap_or(path));
+        self.is_spout && matches!(path.text(), Some("-" | "/dev/stdin"))
+    }
+
     pub(crate) fn paths(&self) -> BTreeSet<NamedPath> {
         let scalars = scalars(&self.part.value);
         scalars.into_iter().flat_map(|scalar| scalar.paths.borrow().clone()).collect()

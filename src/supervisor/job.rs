@@ -6,13 +6,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
 
 use super::log::Log;
 use crate::control::{
-    Order, Outcome, Posting, Reason, Record, Refusal, Remote, Reply, Service, write_private,
+    Listing, Order, Outcome, Posting, Reason, Record, Refusal, Remote, Reply, Request, Service,
+    write_private,
 };
-use crate::monitor::{Status, Summary, Verdict};
+use crate::monitor::{Mishap, Picture, Status, Summary, Verdict};
 use crate::runtime::CoreNeeds;
+
+/// How long a worker gets to show itself. Whoever watches all must not wait long for one.
+const TIME_TO_SHOW: Duration = Duration::from_secs(2);
+pub(super) const QUICK_ANSWER: Duration = Duration::from_millis(250);
 
 pub(super) struct Job {
     pub(super) id: String,
@@ -33,6 +39,13 @@ pub(super) struct Standing {
     pub(super) restarts: u32,
     /// The last word of any of its workers, while it has more to do.
     pub(super) heard: Option<Summary>,
+    /// What is shown while no worker answers.
+    picture: Option<Picture>,
+    mishaps: Vec<Mishap>,
+    /// Whether its worker has missed the last heartbeat.
+    pub(super) is_silent: bool,
+    /// The checkpoint that its last worker has started from.
+    pub(super) epoch: Option<u64>,
     pub(super) allotted: Vec<usize>,
     /// Those that the worker is on.
     pub(super) cores: Vec<usize>,
@@ -48,7 +61,10 @@ pub(super) enum Phase {
     Starting,
     Running,
     /// Each with how the last worker ended.
-    Down(String),
+    Down {
+        how: String,
+        next_start: Option<Instant>,
+    },
     Finished(String),
 }
 
@@ -61,6 +77,16 @@ pub(super) struct Stop {
 impl Standing {
     pub(super) fn needs(&self) -> CoreNeeds {
         self.heard.as_ref().map(|heard| heard.needs.clone()).unwrap_or_default()
+    }
+
+    /// The counts stay true of a worker that has gone, and the rates do not.
+    pub(super) fn keep(&mut self, mut picture: Option<Picture>, mishaps: Vec<Mishap>) {
+        for component in picture.iter_mut().flat_map(|picture| &mut picture.components) {
+            component.pace = Default::default();
+            component.tasks.iter_mut().for_each(|task| task.pace = Default::default());
+            component.inputs.iter_mut().for_each(|input| (input.rate, input.fill) = (0.0, 0.0));
+        }
+        (self.picture, self.mishaps) = (picture, mishaps);
     }
 }
 
@@ -77,6 +103,10 @@ impl Job {
                 pid: None,
                 restarts: 0,
                 heard: None,
+                picture: None,
+                mishaps: Vec::new(),
+                is_silent: false,
+                epoch: None,
                 allotted: Vec::new(),
                 cores: Vec::new(),
                 stop: None,
@@ -138,13 +168,43 @@ impl Job {
         self.standing.lock().phase == Phase::Running
     }
 
+    /// The worker knows itself by the name in its program, and not by the one that it has here.
+    fn worker_id(&self) -> Option<String> {
+        let standing = self.standing.lock();
+        let heard = standing.heard.as_ref().filter(|_| standing.phase == Phase::Running);
+        heard.map(|heard| heard.id.clone())
+    }
+
     pub(super) fn tell(&self, order: Order) -> Reply {
-        // The worker knows itself by the name in its program, and not by the one that it has here.
-        let id = self.standing.lock().heard.as_ref().map(|heard| heard.id.clone());
-        match id.filter(|_| self.is_running()) {
-            Some(id) => self.worker.order(&id, order),
-            None => Err(self.not_running()),
-        }
+        self.worker.order(&self.worker_id().ok_or_else(|| self.not_running())?, order)
+    }
+
+    /// As [`tell`](Self::tell), for what can be done without.
+    pub(super) fn glance<T: DeserializeOwned>(&self, order: Order) -> Option<T> {
+        let patience = if self.standing.lock().is_silent { QUICK_ANSWER } else { TIME_TO_SHOW };
+        let worker: &dyn Service = &Remote::at(self.posting.socket()).within(patience);
+        worker.order(&self.worker_id()?, order).ok()
+    }
+
+    pub(super) fn look(&self, window: Option<u64>) -> Picture {
+        let live: Option<Picture> = self.glance(Order::Look { window });
+        let summary = self.summary(live.as_ref().map(|picture| picture.summary.clone()));
+        let picture = live.or_else(|| self.standing.lock().picture.clone());
+        Picture { summary, ..picture.unwrap_or_default() }
+    }
+
+    pub(super) fn mishaps(&self) -> Vec<Mishap> {
+        self.glance(Order::Mishaps).unwrap_or_else(|| self.standing.lock().mishaps.clone())
+    }
+
+    /// What the worker says of itself, if it does so in time.
+    pub(super) fn hear(&self, patience: Duration) -> Result<Option<Summary>, Refusal> {
+        let worker: &dyn Service = &Remote::at(self.posting.socket()).within(patience);
+        Ok(worker.ask::<Listing>(Request::List)?.topologies.pop())
+    }
+
+    pub(super) fn fresh_summary(&self) -> Summary {
+        self.summary(self.is_running().then(|| self.hear(QUICK_ANSWER).ok()?).flatten())
     }
 
     pub(super) fn not_running(&self) -> Refusal {
@@ -156,19 +216,29 @@ impl Job {
     /// The worker's own summary, or else its last, with what only the supervisor knows.
     pub(super) fn summary(&self, fresh: Option<Summary>) -> Summary {
         let standing = self.standing.lock();
+        let is_silent = standing.is_silent && fresh.is_none();
         let own = fresh.or_else(|| standing.heard.clone()).unwrap_or_default();
         let idle = |status, headline: &str, detail: &str| Summary {
             status,
             rate: 0.0,
             uptime: if status == Status::Finished { own.uptime } else { 0.0 },
-            verdict: Verdict { detail: detail.to_owned(), ..Verdict::plain(headline) },
+            verdict: Verdict { detail: sentence(detail), ..Verdict::plain(headline) },
             ..own.clone()
         };
         let summary = match &standing.phase {
             _ if standing.stop.is_some() => idle(Status::Killed, "It is draining", ""),
+            Phase::Running if is_silent => {
+                Summary { uptime: own.uptime, ..idle(own.status, "Its worker does not answer", "") }
+            }
             Phase::Running => own.clone(),
             Phase::Starting => idle(Status::Starting, "Its worker is starting", ""),
-            Phase::Down(how) => idle(Status::Restarting, "Its worker is down", how),
+            Phase::Down { how, next_start } => {
+                let left = next_start.map(|at| at.saturating_duration_since(Instant::now()));
+                let next = left
+                    .map(|left| format!("; the next starts in {} s", left.as_secs_f64().ceil()));
+                let detail = format!("{how}{}. Its log says more", next.unwrap_or_default());
+                idle(Status::Restarting, "Its worker is down", &detail)
+            }
             Phase::Finished(how) => idle(Status::Finished, "It has finished", how),
         };
         let mut cores = [standing.cores.clone(), standing.needs().named].concat();
@@ -179,6 +249,12 @@ impl Job {
         let pid = if standing.phase == Phase::Running { own.pid } else { standing.pid };
         Summary { id, name, pid, restarts: standing.restarts, cores, ..summary }
     }
+}
+
+fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    let first = letters.next();
+    first.map(|first| format!("{}{}.", first.to_uppercase(), letters.as_str())).unwrap_or_default()
 }
 
 pub(super) fn save(posting: &Posting, record: &Record) -> Result<()> {

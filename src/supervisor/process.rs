@@ -13,8 +13,15 @@ use crate::control::{Posting, Submission};
 
 /// Leads the worker's process group. Its input closes however the supervisor ends, and it then
 /// gives the worker 30 s to drain. If the supervisor has asked for that, it says so in a second line.
+/// A script may end at the signal, so it also waits for the process in the claim, `$1`. A program
+/// that it has to kill may have had more to do, so that one's outcome, `$2`, goes.
 const GUARD: &str = r#"trap '' HUP INT TERM; read -r worker; read -r _ || kill -TERM 0; read -r _
-n=0; while [ $((n += 1)) -le 300 ] && kill -0 "$worker"; do sleep 0.1; done; kill -KILL 0"#;
+read -r run <"$1"; n=0
+lives() { read -r stat <"/proc/$1/stat" && [ "$stat" = "${stat#*) Z }" ]; }
+while lives "$worker" || lives "${run:-0}"; do
+    [ $((n += 1)) -le 300 ] || { rm -f "$2"; break; }
+    sleep 0.1
+done; kill -KILL 0"#;
 
 /// The right to run a topology's worker. The worker inherits it, so a supervisor that starts
 /// while its forerunner's worker still drains must wait.
@@ -22,13 +29,20 @@ pub(super) struct Licence(File);
 
 impl Licence {
     pub(super) fn take(posting: &Posting) -> Result<Option<Self>> {
-        File::options().create(true).append(true).open(posting.lock_file())?;
-        let file = File::open(posting.lock_file())?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-        }
+        // Not for reading, so that a worker that reads its standard input fails.
+        let file = File::options().create(true).append(true).open(posting.lock_file())?;
+        // A script may have given the process that runs the topology another input.
+        let is_free = try_lock(&file)?
+            && File::open(posting.claim_file()).map_or(Ok(true), |claim| try_lock(&claim))?;
+        Ok(is_free.then_some(Self(file)))
+    }
+}
+
+fn try_lock(file: &File) -> Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }
 
@@ -53,8 +67,12 @@ impl Group {
 
 impl Process {
     pub(super) fn spawn(posting: &Posting, what: &Submission, licence: Licence) -> Result<Self> {
+        for left in [posting.claim_file(), posting.outcome_file()] {
+            let _ = std::fs::remove_file(left);
+        }
         let guard = Command::new("/bin/sh")
             .args(["-c", GUARD, "eyewall-guard"])
+            .args([posting.claim_file(), posting.outcome_file()])
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -86,7 +104,7 @@ impl Process {
         self.child.try_wait().ok().flatten()
     }
 
-    /// Once only, since a second SIGTERM stops a worker at once.
+    /// Once only, since a program may take a second SIGTERM to mean at once.
     pub(super) fn ask_to_drain(&mut self) {
         self.group.tell_guard("asked");
         self.group.signal(Signal::TERM);

@@ -1,12 +1,15 @@
 //! The submitted topologies, in the order in which they came, and the cores that they share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::allot::{Claim, allot};
-use super::job::Job;
+use super::job::{Job, Phase};
 use crate::control::Refusal;
+
+const TIME_TO_MOVE: Duration = Duration::from_secs(2);
 
 pub(super) struct Roster {
     pub(super) usable: Vec<usize>,
@@ -29,6 +32,16 @@ impl Roster {
     pub(super) fn remove(&self, job: &Arc<Job>) {
         self.jobs.lock().retain(|other| !Arc::ptr_eq(other, job));
         self.share_cores();
+    }
+
+    pub(super) fn await_moves(&self) {
+        for job in self.all() {
+            drop(job.wait_until(TIME_TO_MOVE, |standing| {
+                standing.phase != Phase::Running
+                    || standing.stop.is_some()
+                    || standing.cores == standing.allotted
+            }));
+        }
     }
 
     /// Each job's tender then moves its worker.

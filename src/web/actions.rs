@@ -9,7 +9,6 @@ use axum::extract::State;
 use axum::http::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::failure::{Answer, Asked, Failure};
@@ -25,35 +24,36 @@ const LONGEST_CALL_MS: u64 = 60_000;
 #[derive(Deserialize)]
 pub(super) struct Nothing {}
 
-async fn act(site: &Site, id: &str, operation: &str, order: Order) -> Answer {
+async fn act(site: &Site, id: &str, order: Order) -> Answer {
     let waits = match &order {
         Order::Rebalance(change) => !change.wait.is_zero(),
         order => matches!(order, Order::Kill { .. }),
     };
+    let receipt = order.receipt(id);
     let done = site.order::<IgnoredAny>(id, order);
     match waits {
         true => tokio::time::timeout(TIME_TO_REFUSE, done).await.unwrap_or(Ok(IgnoredAny))?,
         false => done.await?,
     };
-    Ok(Json(json!({ "topologyOperation": operation, "topologyId": id, "status": "success" })))
+    Ok(Json(receipt))
 }
 
 pub(super) async fn activate(State(site): Shared, Asked(id, _): Asked<String, Nothing>) -> Answer {
-    act(&site, &id, "activate", Order::Activate(true)).await
+    act(&site, &id, Order::Activate(true)).await
 }
 
 pub(super) async fn deactivate(
     State(site): Shared,
     Asked(id, _): Asked<String, Nothing>,
 ) -> Answer {
-    act(&site, &id, "deactivate", Order::Activate(false)).await
+    act(&site, &id, Order::Activate(false)).await
 }
 
 pub(super) async fn kill(
     State(site): Shared,
     Asked((id, wait), _): Asked<(String, u64), Nothing>,
 ) -> Answer {
-    act(&site, &id, "kill", Order::Kill { wait: Some(Duration::from_secs(wait)) }).await
+    act(&site, &id, Order::Kill { wait: Some(Duration::from_secs(wait)) }).await
 }
 
 #[derive(Default, Deserialize)]
@@ -95,7 +95,7 @@ pub(super) async fn rebalance(
     };
     let executors = executors.into_iter().map(counted).collect::<Result<_, _>>()?;
     let change = Rebalance { executors, cores, wait: Duration::from_secs(wait) };
-    act(&site, &id, "rebalance", Order::Rebalance(change)).await
+    act(&site, &id, Order::Rebalance(change)).await
 }
 
 pub(super) async fn errors(

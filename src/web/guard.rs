@@ -75,6 +75,10 @@ fn unauthorized(problem: &str) -> Failure {
 }
 
 fn inspect(site: &Site, request: &Request) -> Result<Pass, Failure> {
+    // A load balancer's probe has any `Host`, and learns nothing.
+    if request.uri().path() == HEALTH {
+        return Ok(Pass::None);
+    }
     let headers = request.headers();
     let host = text(headers, header::HOST).unwrap_or_default();
     let reached = request.extensions().get().map_or(site.address.ip(), |&Reached(ip)| ip);
@@ -93,7 +97,6 @@ fn inspect(site: &Site, request: &Request) -> Result<Pass, Failure> {
         ));
     }
     match pass(site, headers) {
-        _ if request.uri().path() == HEALTH => Ok(Pass::None),
         None => Err(unauthorized("the token is wrong")),
         Some(Pass::None) if !site.is_local() => Err(unauthorized("this address needs the token")),
         Some(pass) => Ok(pass),

@@ -128,7 +128,7 @@ impl Bound {
 
     pub(crate) fn serve_run(self, run: &Handle) -> Result<Ui> {
         let agent: Arc<dyn Service> = Arc::new(Agent::start(run.clone())?);
-        let listen = |home: &Home| Listener::start(home.new_run_socket()?, Arc::clone(&agent));
+        let listen = |home: &Home| Listener::beside_run(home.new_run_socket()?, Arc::clone(&agent));
         let commands = self.home.as_ref().map(listen).transpose()?;
         Ok(Ui { _commands: commands, ..self.serve(agent)? })
     }

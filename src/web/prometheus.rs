@@ -12,11 +12,22 @@ use prometheus_client::registry::Registry;
 
 use super::failure::Failure;
 use super::site::Shared;
+use crate::control::Order;
 use crate::monitor::{BUCKETS, Checkpoints, Component, Picture, Role, Status, Task};
 
 type Labels = Vec<(&'static str, String)>;
 /// A name, its type, its help, and how to read it from a `T` that has it.
 type Metric<T> = (&'static str, MetricType, &'static str, fn(&T) -> Option<f64>);
+
+const STATUSES: [Status; 7] = [
+    Status::Starting,
+    Status::Active,
+    Status::Inactive,
+    Status::Rebalancing,
+    Status::Killed,
+    Status::Restarting,
+    Status::Finished,
+];
 
 #[rustfmt::skip] // A table reads best at one row a line.
 const OF_TOPOLOGY: [Metric<Picture>; 5] = [
@@ -59,10 +70,15 @@ const OF_TASK: [Metric<Task>; 18] = [
 ];
 
 pub(super) async fn scrape(State(site): Shared) -> Result<impl IntoResponse, Failure> {
+    // All are asked before any is awaited, so that slow workers do not add up.
+    let topologies = site.list().await?.topologies;
+    let looks = topologies
+        .iter()
+        .map(|summary| site.order::<Picture>(&summary.id, Order::Look { window: None }));
     let mut pictures = Vec::new();
-    for summary in site.list().await?.topologies {
+    for look in Vec::from_iter(looks) {
         // It may have been killed since it was listed.
-        pictures.extend(site.look(&summary.id, None).await.ok());
+        pictures.extend(look.await.ok());
     }
     let (mut registry, mut text) = (Registry::with_prefix("eyewall"), String::new());
     registry.register_collector(Box::new(Scrape(pictures)));
@@ -135,6 +151,7 @@ impl Collector for Scrape {
         let (mut topologies, mut checkpoints, mut components) =
             (Vec::new(), Vec::new(), Vec::new());
         let (mut verdicts, mut tasks, mut counters) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut statuses, flag) = (Vec::new(), |is: bool| if is { &1.0 } else { &0.0 });
         for picture in &self.0 {
             let labels = vec![("topology", picture.summary.name.clone())];
             for component in picture.own_components() {
@@ -149,17 +166,23 @@ impl Collector for Scrape {
                     tasks.push((labels, task));
                 }
                 let is_named = picture.summary.verdict.bottleneck.as_ref() == Some(&component.id);
-                verdicts.push((labels.clone(), if is_named { &1.0 } else { &0.0 }));
+                verdicts.push((labels.clone(), flag(is_named)));
                 components.push((labels, component));
             }
+            statuses.extend(STATUSES.map(|status| {
+                (and(&labels, "status", status), flag(status == picture.summary.status))
+            }));
             checkpoints.extend(picture.checkpoints.as_ref().map(|own| (labels.clone(), own)));
             topologies.push((labels, picture));
         }
         let bottleneck: Metric<f64> =
             ("bottleneck", Gauge, "Whether it limits its topology", |is| Some(*is));
+        let status: Metric<f64> =
+            ("topology_status", Gauge, "Whether it has this status", |is| Some(*is));
         let custom: Metric<u64> =
             ("custom", Counter, "A component's own counters", |count| Some(*count as f64));
         encode_all(&mut encoder, &OF_TOPOLOGY, &topologies)?;
+        encode_all(&mut encoder, &[status], &statuses)?;
         encode_all(&mut encoder, &OF_CHECKPOINTS, &checkpoints)?;
         encode_all(&mut encoder, &[bottleneck], &verdicts)?;
         encode_all(&mut encoder, &OF_TASK, &tasks)?;

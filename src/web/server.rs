@@ -25,8 +25,6 @@ pub(super) const TIME_TO_ASK: Duration = Duration::from_secs(10);
 const LIFETIME: Duration = Duration::from_secs(60);
 const LAST_ANSWER: Duration = Duration::from_secs(90);
 const TIME_TO_STOP: Duration = Duration::from_secs(1);
-/// On a saturated core, this leaves about nine tenths to the topology.
-const NICENESS: i32 = 10;
 
 /// The address that a connection came to.
 #[derive(Clone, Copy)]
@@ -50,8 +48,7 @@ impl Server {
         };
         let (stop, stopped) = watch::channel(false);
         let serve = move || {
-            // Linux keeps this for each thread, and passes it on to those that this one starts.
-            let _ = rustix::process::nice(NICENESS);
+            crate::control::give_way();
             runtime.block_on(accept(socket, router, stopped));
             runtime.shutdown_background();
         };

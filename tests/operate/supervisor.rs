@@ -1,5 +1,6 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value as Json, json};
@@ -38,6 +39,11 @@ bolts: [{id: none, from: clock, filter: n < 0, tasks: 2}]
 
 fn pid(listed: &Json) -> u64 {
     listed["pid"].as_u64().unwrap_or_else(|| panic!("{listed}"))
+}
+
+fn script(desk: &Desk, name: &str, body: &str) {
+    fs::write(desk.path(name), format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(desk.path(name), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 fn await_more_output(desk: &Desk) {
@@ -116,22 +122,20 @@ fn topologies_come_back_after_the_supervisor_and_none_runs_twice() {
         desk.eyewall(line).ok();
     }
 
-    // A worker that is stopped outlives its supervisor, and the next must wait for it.
-    let frozen = pid(&desk.listed("orders"));
-    signal(frozen, Signal::STOP);
+    // The lock stands for a worker that drains for long, which the next must wait for.
+    let first = pid(&desk.listed("orders"));
     supervisor.child.kill().unwrap();
     supervisor.child.wait().unwrap();
+    let lock = fs::File::open(desk.home().join("topologies/orders/worker.lock")).unwrap();
+    lock.lock().unwrap();
     supervisor = desk.supervisor();
     desk.await_status("ticks", "INACTIVE");
-    if is_alive(frozen) {
-        assert!(desk.listed("orders")["pid"].is_null() || !is_alive(frozen));
-        let _ = rustix::process::kill_process(
-            rustix::process::Pid::from_raw(frozen as i32).unwrap(),
-            Signal::CONT,
-        );
-    }
-    let second = pid(&await_successor(&desk, "orders", frozen));
-    assert!(!is_alive(frozen) && desk.listed("gone").is_null());
+    std::thread::sleep(Duration::from_millis(500));
+    assert!(desk.listed("orders")["pid"].is_null());
+    assert_eq!(desk.eyewall("logs orders").ok().matches("has started").count(), 1);
+    drop(lock);
+    let second = pid(&await_successor(&desk, "orders", first));
+    assert!(!is_alive(first) && desk.listed("gone").is_null());
     assert_eq!(desk.json("stats ticks")["components"][0]["counts"]["emitted"], 0);
 
     // Drained by someone else, it exits with 0 and has not finished.
@@ -156,13 +160,13 @@ fn a_kill_keeps_the_checkpoints_for_the_next_submit() {
     await_more_output(&desk);
     assert_says(desk.eyewall("kill orders").ok(), "goes on from its last checkpoint");
     assert_eq!(desk.json("list"), json!([]));
-    assert_says(desk.eyewall("logs orders").ok(), "Run it again to go on");
-    desk.eyewall("submit orders.yaml --set rows=100000").ok();
+    assert_says(desk.eyewall("logs orders").ok(), "Its next worker goes on");
+    assert_says(desk.eyewall("submit orders.yaml --set rows=100000").ok(), "resumes from epoch");
     assert_exact(&desk, 100_000);
     let read = desk.json("stats orders")["components"][0]["counts"]["emitted"].as_u64().unwrap();
     assert!(read < 100_000);
 
-    desk.eyewall("submit orders.yaml --set rows=1000").ok();
+    assert_says(desk.eyewall("submit orders.yaml --set rows=1000").ok(), "starts afresh");
     assert_exact(&desk, 1_000);
 }
 
@@ -191,6 +195,10 @@ fn each_topology_has_cores_of_its_own_while_there_are_enough() {
 fn a_topology_that_cannot_start_is_refused_and_one_that_dies_backs_off() {
     let desk = Desk::new()
         .with("typo.yaml", "spouts: [{id: a, fil: x}]")
+        .with(
+            "input.yaml",
+            "spouts: [{id: a, file: {path: '-'}}]\nbolts: [{id: w, from: a, file: out}]",
+        )
         .with("sink.yaml", &TICKS.replace("filter: n < 0", "file: taken"))
         .with("ticks.yaml", TICKS);
     desk.eyewall("submit ticks.yaml").assert(1, "eyewall serve");
@@ -200,6 +208,9 @@ fn a_topology_that_cannot_start_is_refused_and_one_that_dies_backs_off() {
     taken.lock().unwrap();
     desk.eyewall("submit sink.yaml").assert(1, "another sink is writing to it");
     desk.eyewall("submit ticks.yaml --as ../up").assert(2, "a name must");
+    desk.eyewall("submit /bin/true").assert(1, "started no topology");
+    desk.eyewall("submit input.yaml").assert(2, "`a` reads standard input");
+    desk.eyewall("jar a.jar Main -c x=1").assert(2, "eyewall submit");
     assert_eq!(desk.json("list"), json!([]));
 
     let first = pid(&desk.json("submit ticks.yaml"));
@@ -218,14 +229,13 @@ fn a_topology_that_cannot_start_is_refused_and_one_that_dies_backs_off() {
 
 #[test]
 fn a_users_program_is_submitted_unchanged() {
-    let script = format!("#!/bin/sh\n'{}' \"$@\"\n", example("slow_bolt"));
-    let desk = Desk::new().with("wrapped", &script).with("text", "b a b\n");
-    fs::set_permissions(desk.path("wrapped"), PermissionsExt::from_mode(0o755)).unwrap();
+    let desk = Desk::new().with("text", "b a b\n");
+    script(&desk, "wrapped", &format!("'{}' \"$@\"", example("slow_bolt")));
     let _supervisor = desk.supervisor();
     desk.eyewall("submit wrapped -- --ui 0").assert(0, "keeps no checkpoints");
     assert_eq!(desk.json("list").as_array().unwrap().len(), 1);
     until("the verdict", || desk.listed("wrapped")["bottleneck"] == "geocode");
-    desk.eyewall("rebalance wrapped -e geocode=8").ok();
+    assert_says(desk.eyewall("rebalance wrapped -e geocode=8").ok(), "geocode 2 → 8");
     assert_says(desk.eyewall("tap wrapped geocode -n 1").ok(), "region");
     assert_eq!(desk.json("kill wrapped")["drained"], true);
     assert_says(desk.eyewall("logs wrapped --output").ok(), r#""region":"north""#);
@@ -264,4 +274,100 @@ fn a_streamparse_project_runs_in_its_submitters_environment() {
         .assert(0, "keeps no checkpoints");
     assert_says(desk.eyewall("tap words count_bolt -n 1").ok(), r#""count":"#);
     desk.eyewall("kill words").ok();
+}
+
+#[test]
+fn a_worker_is_found_and_restarted_whatever_script_is_around_it() {
+    let desk = Desk::new().with("ticks.yaml", TICKS);
+    let _supervisor = desk.supervisor();
+    let run = format!("'{EYEWALL}' run ticks.yaml");
+    for (name, body) in [
+        ("then", format!("{run}; echo ended")),
+        ("beside", format!("{run} & wait")),
+        ("piped", format!("echo | {run}")),
+    ] {
+        script(&desk, name, &body);
+        let first = desk.json(&format!("submit {name} --state {name}.state"));
+        assert!(first["status"] == "ACTIVE" && first["hasState"] == true, "{first}");
+        signal(pid(&first), Signal::KILL);
+        await_successor(&desk, name, pid(&first));
+        desk.eyewall(&format!("kill {name}")).assert(0, "is draining, for up to");
+    }
+}
+
+/// Answers `echo`, and fails on `fail`. It starts inactive, and takes a second to end.
+#[test]
+#[ignore = "it is the program that other tests submit"]
+fn echo_program() {
+    use eyewall::drpc::{DrpcSpout, ReturnResults};
+    use eyewall::prelude::*;
+
+    if std::env::var_os("EYEWALL_POSTING").is_none() {
+        return;
+    }
+    let mut topology = Topology::new("echo");
+    topology.start_inactive();
+    topology.spout("calls", || DrpcSpout::new("echo"));
+    let echo = topology.bolt_fn("echo", |tuple, out| {
+        let (args, info) = tuple.unpack::<(&str, i64)>()?;
+        if args == "fail" {
+            out.context().report_error("it was told to fail");
+        }
+        out.emit((args, info));
+        Ok(())
+    });
+    echo.outputs(["result", "return-info"]).shuffle("calls");
+    topology.operator("return", ReturnResults::default()).shuffle("echo");
+    drop(topology.run());
+    std::thread::sleep(Duration::from_secs(1));
+    fs::write("ended", "yes").unwrap();
+}
+
+/// It does not start while there is a file `broken`.
+fn submit_echo(desk: &Desk) -> Json {
+    let tests = std::env::current_exe().unwrap();
+    script(
+        desk,
+        "echo",
+        &format!("[ -e broken ] && exit 1\n'{}' --ignored echo_program; echo", tests.display()),
+    );
+    assert_eq!(desk.json("submit echo")["status"], "INACTIVE");
+    desk.eyewall("activate echo").ok();
+    desk.listed("echo")
+}
+
+#[test]
+fn a_wrapped_worker_drains_when_its_supervisor_is_killed_and_comes_back_active() {
+    let desk = Desk::new();
+    let mut supervisor = desk.supervisor();
+    let first = pid(&submit_echo(&desk));
+    supervisor.child.kill().unwrap();
+    supervisor.child.wait().unwrap();
+    let _supervisor = desk.supervisor();
+    await_successor(&desk, "echo", first);
+    assert_eq!(desk.read("ended"), "yes");
+}
+
+#[test]
+fn a_worker_that_is_frozen_or_down_holds_nobody_up_and_is_still_shown() {
+    let desk = Desk::new().with("ticks.yaml", TICKS);
+    let supervisor = desk.supervisor();
+    let client = &supervisor.client;
+    let frozen = ["a", "b"].map(|name| pid(&desk.json(&format!("submit ticks.yaml --as {name}"))));
+    let echo = pid(&submit_echo(&desk));
+    frozen.iter().for_each(|&pid| signal(pid, Signal::STOP));
+    let began = Instant::now();
+    assert_eq!(client.get("drpc/echo/fail").text, "fail");
+    assert_says(client.get("metrics").text, r#"status{topology="echo",status="ACTIVE"} 1"#);
+    assert!(began.elapsed() < Duration::from_secs(8));
+    frozen.iter().for_each(|&pid| signal(pid, Signal::CONT));
+
+    fs::write(desk.path("broken"), "").unwrap();
+    signal(echo, Signal::TERM);
+    desk.await_status("echo", "RESTARTING");
+    client.get("drpc/echo/a").assert(503, "no worker at work");
+    client.get("drpc/ech").assert(404, "no running topology has");
+    assert_says(client.api("topology/echo/errors"), "it was told to fail");
+    client.api("topology/echo/component/echo");
+    assert_eq!(client.send("GET", "health", &[("Host", "probe.example")], "").status, 200);
 }
