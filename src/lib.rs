@@ -48,6 +48,7 @@ mod clock;
 mod component;
 mod connectors;
 #[cfg(feature = "web")]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, unused_imports, reason = "the asking side"))]
 mod control;
 pub mod drpc;
 #[cfg(feature = "cli")]
