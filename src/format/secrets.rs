@@ -26,7 +26,7 @@ static SECRETS_IN_TEXT: LazyLock<[Regex; 7]> = LazyLock::new(|| {
         r#"(?<before>(?:^|\s)(?:-u ?|--user[ =]))(?:"[^"]*:[^"]*"|'[^']*:[^']*'|\S*:\S+)"#,
         r#"(?i)(?<before>\b(?:bearer|basic) )[\w.~+/=-]{8,}"#,
         r#"(?i)(?<before>(?:(?:WORDS)[\w.-]*|\bsig)(?:\s*=|["']\s*:|:)\s*|--[\w-]*(?:WORDS)[\w-]*\s+)(?:"[^"]*"|'[^']*'|\{[^}]*\}|[^\s&;]+)"#,
-        r"(?s)(?<before>-----BEGIN [A-Z ]*PRIVATE KEY-----).*",
+        r"(?s)(?<before>-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?<after>-----END|$)",
     ]
     .map(pattern)
 });

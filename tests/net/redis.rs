@@ -68,7 +68,7 @@ bolts:
 fn mistakes_are_named_and_a_refused_command_is_set_aside() {
     let server = Server::start("redis");
     let cases = [
-        (server.address().replace("hunter2", "hunter3"), "uthentication"),
+        (server.address().replace("hunter2", "hunter3"), "invalid username-password pair"),
         (server.address().replace(":hunter2@", ""), "uthentication required"),
         (format!("redis://:hunter2@127.0.0.1:{}", free_ports()), "Connection refused"),
     ];

@@ -16,6 +16,8 @@ use crate::net::outage::{TIME_TO_CONNECT, naming};
 
 /// A topic that has just been made takes a moment to show.
 const TIME_TO_APPEAR: Duration = Duration::from_secs(3);
+/// While a broker is away the client has an error for each try.
+const REPORT_EVERY: Duration = Duration::from_secs(5);
 const ONE_TRY: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -104,6 +106,7 @@ pub(super) struct Troubles {
     /// Set once the client has been seen to work. Until then an error is kept for the caller.
     pub(super) reporter: std::sync::OnceLock<Context>,
     reason: Mutex<Option<String>>,
+    reported_at: Mutex<Option<Instant>>,
     is_hopeless: AtomicBool,
 }
 
@@ -120,10 +123,13 @@ impl ClientContext for Troubles {
         }
         if !matches!(code, Some(AllBrokersDown | PartitionEOF)) {
             *self.reason.lock() = Some(reason.to_owned());
-            self.reporter
-                .get()
-                .into_iter()
-                .for_each(|task| task.report_error(naming("Kafka", reason)));
+            let mut reported_at = self.reported_at.lock();
+            if let Some(task) = self.reporter.get()
+                && reported_at.is_none_or(|at| at.elapsed() >= REPORT_EVERY)
+            {
+                task.report_error(naming("Kafka", reason));
+                *reported_at = Some(Instant::now());
+            }
         }
     }
 }

@@ -257,11 +257,9 @@ pub(super) fn judge(error: &KafkaError) -> Result<()> {
                 "its group has members with another `partition.assignment.strategy`, and {WHY_SOLE}"
             )
         }
-        Some(Fatal | FencedInstanceId) => {
-            bail!("another process has taken its place in its group, and {WHY_SOLE}")
-        }
         Some(
-            GroupAuthorizationFailed
+            Fatal
+            | GroupAuthorizationFailed
             | TopicAuthorizationFailed
             | InvalidSessionTimeout
             | BadCompression

@@ -106,12 +106,9 @@ impl Subscription {
             ("enable.partition.eof", "true"),
         ];
         if member.is_sole {
-            // Its successor after a crash takes its place at once, and no two can be members together.
-            fixed.extend([
-                ("client.id", client),
-                ("group.instance.id", "eyewall-sole"),
-                ("partition.assignment.strategy", "range"),
-            ]);
+            // The broker keeps out members with another strategy. It is no static member, since one of
+            // those is fenced for good if it commits after its session has lapsed.
+            fixed.extend([("client.id", client), ("partition.assignment.strategy", "range")]);
         } else {
             defaults.extend([
                 ("client.id", client),

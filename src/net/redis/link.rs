@@ -34,6 +34,14 @@ impl Link {
         naming(&self.url, cause)
     }
 
+    /// Its own text for a code such as `NOAUTH` would be masked as a setting.
+    fn failed(&self, error: &RedisError) -> Error {
+        match error.code().zip(error.detail()) {
+            Some((code, detail)) => self.named(format_args!("{code} {detail}")),
+            None => self.named(error),
+        }
+    }
+
     pub(super) fn is_connected(&self) -> bool {
         self.connection.0.is_some()
     }
@@ -49,17 +57,11 @@ impl Link {
             connection.set_write_timeout(Some(TIME_TO_ANSWER))?;
             Ok(connection)
         };
-        self.connection = Own(Some(open().map_err(|error: RedisError| match error.code() {
-            // Its own text would be masked as a password.
-            Some("WRONGPASS") => {
-                self.named("authentication failed, as the user or the password is wrong")
-            }
-            _ => self.named(error),
-        })?));
+        self.connection = Own(Some(open().map_err(|error| self.failed(&error))?));
         // A server that wants a password says so only when it is asked something.
         match self.with(|redis| redis::cmd("PING").exec(redis)) {
             Err(error) if error.to_string().contains("NOPERM") => {
-                self.connection = Own(Some(open().map_err(|error| self.named(error))?));
+                self.connection = Own(Some(open().map_err(|error| self.failed(&error))?));
                 Ok(())
             }
             pinged => pinged,
@@ -75,7 +77,7 @@ impl Link {
         let answer = answer.ok_or_else(|| self.named("it is not connected"))?;
         answer.map_err(|error| {
             self.connection = Own(None);
-            self.named(error)
+            self.failed(&error)
         })
     }
 
