@@ -123,6 +123,7 @@ pub(crate) struct Meters {
     pub(crate) conflating: Count,
     pub(crate) restarts: Count,
     pub(crate) busy_ns: Count,
+    pub(crate) child_busy: Stopwatch,
     pub(crate) held_back: Stopwatch,
     pub(crate) watermark: Watermark,
     /// For each output stream: tuples emitted, and copies delivered.

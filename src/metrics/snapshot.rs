@@ -148,6 +148,8 @@ pub struct TaskMetrics {
     pub outputs: Vec<StreamMetrics>,
     /// The time that it spent working, estimated from samples.
     pub busy: Duration,
+    /// For a shell bolt, the time for which its child had tuples to get through.
+    pub child_busy: Duration,
     /// The time that it took no input because a ring was full.
     pub held_back: Duration,
     /// The event time that it has reached, if a window or a join waits for that.

@@ -262,6 +262,7 @@ impl Run {
             inputs,
             outputs,
             busy: Duration::from_nanos(meters.busy_ns.get()),
+            child_busy: meters.child_busy.total(now),
             held_back: meters.held_back.total(now),
             watermark: meters.watermark.get(),
             execute_latency: meters.execute.read(),

@@ -91,6 +91,12 @@ impl Backlog {
         self.held.len()
     }
 
+    /// Whether the child is known to have tuples to get through. One that keeps tuples for later
+    /// does not say what it has read, so then only an unanswered heartbeat counts.
+    pub(super) fn is_child_at_work(&self) -> bool {
+        self.sent > 0 && (self.held.len() <= 1 || !self.heartbeats.is_empty())
+    }
+
     pub(super) fn has_unsent(&self) -> bool {
         self.sent < self.unread.len()
     }

@@ -65,6 +65,7 @@ impl Pending {
 
     pub(super) fn fail(self, cause: impl Display, out: &mut Emitter) {
         let Some(copy) = self.copy else { return self.anchor.fail(cause, out) };
+        out.context().meters.rejected.add(1);
         out.set_aside_kept(cause, copy.as_tuple());
         self.anchor.ack(out);
     }

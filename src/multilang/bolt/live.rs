@@ -44,6 +44,7 @@ enum Stage {
 
 pub(super) struct Live {
     pub(super) supervisor: Supervisor,
+    context: Context,
     backlog: Backlog,
     waker: Waker,
     stage: Stage,
@@ -57,7 +58,8 @@ impl Live {
         let (supervisor, waker) = (Supervisor::start(program, context)?, context.waker());
         waker.wake_by_ref();
         let (backlog, stage, nap) = (Backlog::default(), Stage::Running, Nap::new());
-        Ok(Self { supervisor, backlog, waker, stage, beats: 0, last_tick: 0, nap })
+        let context = context.clone();
+        Ok(Self { supervisor, context, backlog, waker, stage, beats: 0, last_tick: 0, nap })
     }
 
     pub(super) fn take(&mut self, tuple: Tuple<'_>, most: usize, out: &mut Emitter) -> Result<()> {
@@ -129,6 +131,7 @@ impl Live {
         self.push_back(out);
 
         let now = out.context().now();
+        self.context.meters.child_busy.set_running(self.backlog.is_child_at_work(), || now);
         if child_waits {
             self.nap = Nap::new();
         } else if let Some(until) = self.nap.plan(now, bytes, &self.backlog) {
@@ -253,6 +256,13 @@ impl Live {
         self.backlog.push(text, None);
         self.last_tick = id;
         Ok(())
+    }
+}
+
+/// The meters outlive a task that is killed or rolled back.
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.context.meters.child_busy.set_running(false, || self.context.now());
     }
 }
 
