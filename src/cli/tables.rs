@@ -5,22 +5,33 @@ use serde_json::{Value, json};
 
 use super::harmless;
 use crate::monitor::words::{amount, percent, seconds, uptime};
-use crate::monitor::{Component, Picture, Role, Summary};
+use crate::monitor::{Component, Picture, Role, Status, Summary};
 
-pub(super) const COLUMNS: [&str; 12] = [
-    "COMPONENT",
-    "EXEC/TASKS",
-    "CORES",
-    "IN/S",
-    "OUT/S",
-    "BUSY",
-    "HELD",
-    "RINGS",
-    "P50",
-    "P99",
-    "FAILED",
-    "SET ASIDE",
-];
+pub(super) const COLUMNS: usize = 13;
+
+/// The rates of a finished topology are all zero, so its totals take their place.
+fn has_totals(picture: &Picture) -> bool {
+    picture.summary.status == Status::Finished
+}
+
+pub(super) fn columns(picture: &Picture) -> [&'static str; COLUMNS] {
+    let [input, output] = if has_totals(picture) { ["IN", "OUT"] } else { ["IN/S", "OUT/S"] };
+    [
+        "COMPONENT",
+        "EXEC/TASKS",
+        "CORES",
+        input,
+        output,
+        "BUSY",
+        "HELD",
+        "RINGS",
+        "FAILED",
+        "SET ASIDE",
+        "EXEC P50",
+        "PROC P50",
+        "PROC P99",
+    ]
+}
 
 fn one_line(text: &str) -> String {
     harmless(text).replace(['\n', '\t'], " ")
@@ -67,7 +78,9 @@ pub(super) fn list(all: &[Summary]) -> String {
         "EXEC/TASKS",
         "RESTARTS",
         "TUPLES/S",
-        "BOTTLENECK",
+        "FAILED",
+        "SET ASIDE",
+        "TROUBLE",
     ];
     let row = |summary: &Summary| {
         [
@@ -79,13 +92,15 @@ pub(super) fn list(all: &[Summary]) -> String {
             format!("{}/{}", summary.executors, summary.tasks),
             summary.restarts.to_string(),
             amount(summary.rate),
-            one_line(summary.verdict.bottleneck.as_deref().unwrap_or("-")),
+            amount(summary.totals.failed as f64),
+            amount(summary.totals.set_aside as f64),
+            one_line(if summary.trouble() > 0 { &summary.verdict.headline } else { "-" }),
         ]
     };
     if all.is_empty() {
         "No topology is running.\n".to_owned()
     } else {
-        render(header, all.iter().map(row), 2..8)
+        render(header, all.iter().map(row), 2..10)
     }
 }
 
@@ -103,26 +118,37 @@ pub(super) fn listed(summary: &Summary) -> Value {
         "hasState": summary.has_state,
         "tuplesPerSecond": summary.rate,
         "bottleneck": summary.verdict.bottleneck,
+        "failing": summary.verdict.failing,
+        "totals": summary.totals,
     })
 }
 
-pub(super) fn row(component: &Component) -> [String; COLUMNS.len()] {
+pub(super) fn rows(picture: &Picture) -> impl Iterator<Item = [String; COLUMNS]> {
+    picture.own_components().map(|component| row(component, has_totals(picture)))
+}
+
+fn row(component: &Component, has_totals: bool) -> [String; COLUMNS] {
     let (pace, counts) = (component.pace, component.tally.counts);
     let of_input = |text: String| if component.role == Role::Spout { "-".to_owned() } else { text };
-    let latency = |at: usize| component.execute.map_or("-".to_owned(), |all| seconds(all[at]));
+    let latency = |of: Option<[f64; 3]>, at: usize| of.map_or("-".to_owned(), |of| seconds(of[at]));
+    let (input, output, busy) = match has_totals {
+        true => (counts.executed as f64, counts.emitted as f64, component.capacity),
+        false => (pace.executed, pace.emitted, pace.busy),
+    };
     [
         one_line(&component.id),
         format!("{}/{}", component.executors, component.tasks.len()),
         cores(&cores_of(component)),
-        of_input(amount(pace.executed)),
-        amount(pace.emitted),
-        percent(pace.busy),
+        of_input(amount(input)),
+        amount(output),
+        percent(busy),
         percent(pace.held_back),
         of_input(percent(pace.fill)),
-        latency(0),
-        latency(1),
         amount((counts.failed + counts.rejected) as f64),
         amount(counts.set_aside as f64),
+        latency(component.execute, 0),
+        latency(component.settle, 0),
+        latency(component.settle, 1),
     ]
 }
 
@@ -139,11 +165,10 @@ pub(super) fn verdict(summary: &Summary) -> String {
 }
 
 pub(super) fn stats(picture: &Picture) -> String {
-    let rows = picture.own_components().map(row);
     let table = if picture.components.is_empty() {
         String::new()
     } else {
-        render(COLUMNS, rows, 1..COLUMNS.len())
+        render(columns(picture), rows(picture), 1..COLUMNS)
     };
     format!("{}\n{}\n\n{table}", heading(picture), verdict(&picture.summary))
 }

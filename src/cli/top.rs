@@ -1,5 +1,6 @@
 //! `eyewall top`.
 
+use std::cmp::Reverse;
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -16,9 +17,12 @@ use super::tables::{self, COLUMNS};
 use super::{Exit, Stop, harmless, print};
 use crate::control::{Order, Reason, Refusal};
 use crate::monitor::words::amount;
-use crate::monitor::{Picture, Point};
+use crate::monitor::{Picture, Point, Summary};
 
 const REFRESH: Duration = Duration::from_secs(1);
+const LONGEST_TAB: usize = 24;
+/// The padding of a tab, and the line after it.
+const TAB_GAP: usize = 3;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -28,8 +32,7 @@ pub(super) struct Options {
 
 #[derive(Default)]
 struct Screen {
-    /// The ids and names of all.
-    topologies: Vec<(String, String)>,
+    topologies: Vec<Summary>,
     shown: usize,
     picture: Picture,
     rows: TableState,
@@ -49,11 +52,33 @@ pub(super) fn top(options: &Options) -> Result<Exit, Stop> {
         let pictures: Vec<Picture> = pictures.collect::<Result<_, _>>()?;
         return print(&Vec::from_iter(pictures.iter().map(tables::stats)).join("\n"));
     }
-    let topologies = chosen.into_iter().map(|found| (found.summary.id, String::new())).collect();
+    let mut topologies = Vec::from_iter(chosen.into_iter().map(|found| found.summary));
+    // The screen opens on the first.
+    topologies.sort_by_key(|summary| Reverse(summary.trouble()));
     let mut terminal = ratatui::try_init().map_err(anyhow::Error::from)?;
     let outcome = Screen { topologies, ..Screen::default() }.run(&mut terminal, &servers);
     ratatui::restore();
     Ok(outcome.map(|()| Exit::Handled)?)
+}
+
+fn alarm(is_on: bool) -> Style {
+    if is_on { Style::new().red().bold() } else { Style::new() }
+}
+
+fn tab(summary: &Summary) -> Line<'static> {
+    let mut name = harmless(&summary.name);
+    if name.chars().count() > LONGEST_TAB {
+        name = name.chars().take(LONGEST_TAB - 1).chain(['…']).collect();
+    }
+    Line::styled(name, alarm(summary.trouble() > 0))
+}
+
+/// The earliest tab to begin with, if the one that is shown is to fit in `width`.
+fn first_tab(tabs: &[Line<'_>], shown: usize, width: usize) -> usize {
+    let needs = |first: usize| -> usize {
+        tabs[first..=shown].iter().map(|tab| tab.width() + TAB_GAP).sum()
+    };
+    (0..shown).find(|&first| needs(first) <= width).unwrap_or(shown)
 }
 
 impl Screen {
@@ -85,18 +110,17 @@ impl Screen {
 
     fn refresh(&mut self, servers: &Servers) -> Result<(), Refusal> {
         let all = servers.all()?;
-        let wanted = self.topologies.get(self.shown).map(|(id, _)| id);
+        let wanted = self.topologies.get(self.shown).map(|summary| &summary.id);
         self.shown = all.iter().position(|found| Some(&found.summary.id) == wanted).unwrap_or(0);
-        let names =
-            all.iter().map(|found| (found.summary.id.clone(), harmless(&found.summary.name)));
-        (self.topologies, self.rates) = (names.collect(), Vec::new());
+        self.topologies = all.iter().map(|found| found.summary.clone()).collect();
+        self.rates.clear();
         let Some(found) = all.get(self.shown) else {
             self.picture = Picture::default();
             return Err(Reason::Unknown.because("no topology is running"));
         };
         self.picture = found.order(Order::Look { window: None })?;
         let ids = Vec::from_iter(self.picture.own_components().map(|component| &component.id));
-        let named = self.picture.summary.verdict.bottleneck.as_ref();
+        let named = self.picture.summary.verdict.suspect();
         let at = self.rows.selected().or(ids.iter().position(|&id| Some(id) == named)).unwrap_or(0);
         if let Some(&id) = ids.get(at).or(ids.last()) {
             self.rows.select(Some(at.min(ids.len() - 1)));
@@ -119,9 +143,12 @@ impl Screen {
                 Constraint::Length(6),
                 Constraint::Length(1),
             ]));
-        let names = self.topologies.iter().map(|(_, name)| name.as_str());
-        frame.render_widget(Tabs::new(names).select(self.shown), tabs);
-        frame.render_widget("q quits   ←→ topology   ↑↓ component".dim(), keys);
+        let mut names = Vec::from_iter(self.topologies.iter().map(tab));
+        let (first, count) = (first_tab(&names, self.shown, tabs.width.into()), names.len());
+        frame.render_widget(Tabs::new(names.split_off(first)).select(self.shown - first), tabs);
+        let place = count.min(self.shown + 1);
+        let help = format!("q quits   ←→ topology ({place} of {count})   ↑↓ component");
+        frame.render_widget(help.dim(), keys);
         if let Some(trouble) = &self.trouble {
             return frame.render_widget(
                 Paragraph::new(trouble.as_str()).red().wrap(Wrap::default()),
@@ -129,18 +156,18 @@ impl Screen {
             );
         }
 
-        let named = self.picture.summary.verdict.bottleneck.as_ref();
-        let alarm = |is_on: bool| if is_on { Style::new().red().bold() } else { Style::new() };
+        let named = self.picture.summary.verdict.suspect();
         let words = Paragraph::new(tables::verdict(&self.picture.summary)).wrap(Wrap::default());
         frame.render_widget(tables::heading(&self.picture).bold(), heading);
         frame.render_widget(words.style(alarm(named.is_some())), verdict);
 
-        let cells = Vec::from_iter(self.picture.own_components().map(tables::row));
+        let columns = tables::columns(&self.picture);
+        let cells = Vec::from_iter(tables::rows(&self.picture));
         let widest = |at: usize| {
-            cells.iter().map(|row| Line::raw(&row[at]).width()).fold(COLUMNS[at].len(), usize::max)
+            cells.iter().map(|row| Line::raw(&row[at]).width()).fold(columns[at].len(), usize::max)
         };
         // A narrow terminal loses the last columns whole.
-        let widths = Vec::from_iter((0..COLUMNS.len()).map(|at| widest(at).min(32) as u16).scan(
+        let widths = Vec::from_iter((0..COLUMNS).map(|at| widest(at).min(32) as u16).scan(
             0,
             |used, width| {
                 *used += width + 2;
@@ -157,7 +184,7 @@ impl Screen {
         let rows = (self.picture.own_components().zip(&cells))
             .map(|(component, row)| aligned(row).style(alarm(Some(&component.id) == named)));
         let components = Table::new(rows, widths.clone())
-            .header(aligned(&COLUMNS.map(str::to_owned)).dim())
+            .header(aligned(&columns.map(str::to_owned)).dim())
             .column_spacing(2)
             .row_highlight_style(Style::new().reversed());
         frame.render_stateful_widget(components, table, &mut self.rows);
@@ -167,5 +194,17 @@ impl Screen {
         let title = format!("Tuples a second of the selected component, up to {} ", amount(peak));
         let line = Sparkline::default().data(recent.iter().map(|&rate| rate.round() as u64)).cyan();
         frame.render_widget(line.block(Block::new().borders(Borders::TOP).title(title)), chart);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tab_that_is_shown_stays_in_view() {
+        let tabs = vec![Line::raw("seven.."); 14];
+        assert_eq!([0, 3, 4, 13].map(|shown| first_tab(&tabs, shown, 40)), [0, 0, 1, 10]);
+        assert_eq!([first_tab(&tabs, 5, 2), first_tab(&[], 0, 40)], [5, 0]);
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Entry {
     pub(crate) inputs: Vec<Arc<Schema>>,
     /// That of each input.
     pub(crate) groupings: Vec<Grouping>,
+    /// Whether each input is a feedback edge.
+    pub(crate) feedback: Vec<bool>,
     pub(crate) outputs: Vec<Arc<Schema>>,
     pub(crate) targets: Vec<String>,
     pub(crate) settings: BTreeMap<String, Value>,

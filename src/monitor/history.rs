@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pace::{Percentiles, Reading, Stretch};
 use super::picture::{self, Role};
-use super::{Tally, Verdict, verdict};
+use super::{Tally, Totals, Verdict, verdict};
 use crate::{Handle, Timestamp};
 
 /// Storm's, in seconds: ten minutes, three hours and a day.
@@ -42,6 +42,7 @@ pub(super) struct History {
     pub(super) verdict: Verdict,
     /// The tuples a second that the spouts emit.
     pub(super) rate: f64,
+    pub(super) totals: Totals,
 }
 
 impl History {
@@ -57,6 +58,7 @@ impl History {
             points: VecDeque::new(),
             verdict: Verdict::plain("Measuring"),
             rate: 0.0,
+            totals: Totals::of(&metrics),
         }
     }
 
@@ -75,6 +77,7 @@ impl History {
         let components = picture::paced_components(handle, &metrics, self);
         let spouts = components.iter().filter(|component| component.role == Role::Spout);
         self.rate = spouts.fold(0.0, |sum, spout| sum + spout.pace.emitted);
+        self.totals = Totals::of(&metrics);
         self.verdict = verdict::judge(&components);
     }
 

@@ -17,10 +17,10 @@ use parking_lot::Mutex;
 
 pub(crate) use history::{Point, WINDOWS};
 pub(crate) use picture::{
-    BUCKETS, Checkpoints, Component, Mishap, Picture, Role, Status, Summary, Task,
+    BUCKETS, Checkpoints, Component, Mishap, Picture, Role, Status, Summary, Task, capacity,
 };
 pub(crate) use secrets::mask;
-pub(crate) use tally::{Tally, Timing};
+pub(crate) use tally::{Tally, Timing, Totals};
 pub(crate) use verdict::Verdict;
 
 use crate::Handle;

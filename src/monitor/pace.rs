@@ -36,13 +36,21 @@ struct Queue {
 
 /// How a task or a component has gone in the last few seconds.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Pace {
     /// Tuples a second.
     pub(crate) executed: f64,
     pub(crate) emitted: f64,
-    /// Shares of the time. Those of a component are its busiest executor's and its tasks' mean.
+    pub(crate) failed: f64,
+    pub(crate) set_aside: f64,
+    /// What those two are a part of: a bolt's input, or the records that a spout has read.
+    #[serde(skip)]
+    pub(super) handled: f64,
+    /// The share of the time spent in its calls. A component's is that of its busiest executor.
+    pub(crate) in_calls: f64,
+    /// That, or the share for which its busiest child process worked, whichever is more.
     pub(crate) busy: f64,
+    /// A share of the time. A component's is the mean of its tasks'.
     pub(crate) held_back: f64,
     /// Of the fullest ring that leads to it.
     pub(crate) fill: f64,
@@ -53,6 +61,11 @@ pub(crate) struct Pace {
 
 /// The median, the 99th and the 99.9th percentile in seconds, if there were samples.
 pub(crate) type Percentiles = Option<[f64; 3]>;
+
+pub(super) fn percentiles(latency: &Latency) -> Percentiles {
+    let seconds = |percent| latency.percentile(percent).as_secs_f64();
+    (latency.count() > 0).then(|| [50.0, 99.0, 99.9].map(seconds))
+}
 
 impl Reading {
     pub(super) fn new(metrics: &Metrics, spans: &Spans) -> Self {
@@ -86,11 +99,8 @@ impl Reading {
     }
 
     pub(super) fn percentiles_since(&self, earlier: &Self, component: usize) -> [Percentiles; 2] {
-        [0, 1].map(|kind| {
-            let fresh = self.latencies[component][kind].since(&earlier.latencies[component][kind]);
-            let seconds = |percent| fresh.percentile(percent).as_secs_f64();
-            (fresh.count() > 0).then(|| [50.0, 99.0, 99.9].map(seconds))
-        })
+        let [ours, theirs] = [self, earlier].map(|reading| &reading.latencies[component]);
+        [0, 1].map(|kind| percentiles(&ours[kind].since(&theirs[kind])))
     }
 }
 
@@ -122,11 +132,17 @@ impl Stretch {
         );
         // One look at a queue may have met a tuple that was just passing.
         let shortest = queues.iter().map(|queue| queue.queued).min().filter(|_| queues.len() > 1);
+        // An emit that waits for room counts as work too, and so does a child that is not read.
+        let share = |seconds: f64| self.per_second(seconds).min(1.0 - held_back);
+        let read = self.per_second((done.counts.emitted + done.counts.unread) as f64);
         Pace {
             executed,
             emitted: self.per_second(done.counts.emitted as f64),
-            // An emit that waits for room counts as both.
-            busy: self.per_second(done.busy).min(1.0 - held_back),
+            failed: self.per_second(done.counts.rejected as f64),
+            set_aside: self.per_second(done.counts.set_aside as f64),
+            handled: if done.inputs.is_empty() { read } else { executed },
+            in_calls: share(done.busy),
+            busy: share(done.busy.max(done.child_busy)),
             held_back,
             fill: mean_fill(&queues),
             queued: last.inboxes[task].queued,

@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::pace::{Pace, Percentiles, Reading};
-use super::{Tally, Verdict, WINDOWS, mask, secrets};
+use super::pace::{Pace, Percentiles, Reading, percentiles};
+use super::{Tally, Totals, Verdict, WINDOWS, mask, secrets};
 use crate::component::Entry;
 use crate::metrics::{Incident, Latency, Metrics};
 use crate::runtime::CoreNeeds;
@@ -53,6 +53,8 @@ pub(crate) struct Summary {
     pub(crate) restarts: u32,
     /// The tuples a second that its spouts emit.
     pub(crate) rate: f64,
+    #[serde(default)]
+    pub(crate) totals: Totals,
     pub(crate) verdict: Verdict,
 }
 
@@ -88,13 +90,14 @@ pub(crate) struct Component {
     pub(crate) outputs: Vec<String>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) pace: Pace,
+    /// Of the last few seconds, or of the whole run once that is over.
     pub(crate) execute: Percentiles,
     pub(crate) settle: Percentiles,
     /// Of the window that was asked for.
     pub(crate) tally: Tally,
     /// Of each of [`WINDOWS`], and then of the whole run.
     pub(crate) windows: Vec<Tally>,
-    /// The share of the last ten minutes for which its busiest executor has worked.
+    /// The share of the last ten minutes for which its busiest executor or child has worked.
     pub(crate) capacity: f64,
     /// For the execute and the settle latency of the whole run: the calls within each of [`BUCKETS`].
     pub(crate) histograms: [Vec<u64>; 2],
@@ -108,6 +111,8 @@ pub(crate) struct Input {
     pub(crate) stream: String,
     pub(crate) grouping: String,
     pub(crate) key: Vec<String>,
+    #[serde(default)]
+    pub(crate) feedback: bool,
     pub(crate) rate: f64,
     pub(crate) fill: f64,
 }
@@ -121,7 +126,10 @@ pub(crate) struct Task {
     pub(crate) watermark: Option<i64>,
     pub(crate) counters: BTreeMap<String, u64>,
     pub(crate) tally: Tally,
+    /// The shares of the last ten minutes for which it, and its child process, have worked.
     pub(crate) capacity: f64,
+    #[serde(default, rename = "childCapacity")]
+    pub(crate) child_capacity: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -183,7 +191,7 @@ impl Summary {
             true => (Status::Killed, Verdict::plain("It has been stopped")),
             false if handle.is_ending() => (Status::Killed, Verdict::plain("It is draining")),
             false if handle.is_active() => (Status::Active, history.verdict.clone()),
-            false if history.verdict.bottleneck.is_some() => {
+            false if history.verdict.suspect().is_some() => {
                 (Status::Inactive, history.verdict.clone())
             }
             false => (Status::Inactive, Verdict::plain("Its spouts are paused")),
@@ -201,7 +209,21 @@ impl Summary {
             has_state: directory.board.as_ref().is_some_and(|board| board.is_durable),
             restarts: 0,
             rate: if handle.is_finished() { 0.0 } else { history.rate },
+            totals: if handle.is_finished() {
+                Totals::of(&handle.metrics())
+            } else {
+                history.totals
+            },
             verdict,
+        }
+    }
+
+    /// How much it needs a look. Zero if all is well.
+    pub(crate) fn trouble(&self) -> u8 {
+        match self.status {
+            Status::Restarting => 3,
+            _ if self.verdict.failing.is_some() => 2,
+            _ => self.verdict.bottleneck.is_some().into(),
         }
     }
 }
@@ -235,6 +257,7 @@ pub(super) fn paced_components(
                 stream: schema.stream().to_owned(),
                 grouping: grouping.name().to_owned(),
                 key: grouping.key().unwrap_or_default().to_vec(),
+                feedback: entry.feedback[index],
                 rate,
                 fill,
             }
@@ -261,15 +284,26 @@ pub(super) fn paced_components(
 pub(super) fn joint_pace(tasks: &[Task]) -> Pace {
     let sum = |of: fn(&Pace) -> f64| tasks.iter().map(|task| of(&task.pace)).sum::<f64>();
     let most = |of: fn(&Pace) -> f64| tasks.iter().map(|task| of(&task.pace)).fold(0.0, f64::max);
+    let in_calls = of_busiest_executor(tasks, |task| task.pace.in_calls);
     Pace {
         executed: sum(|pace| pace.executed),
         emitted: sum(|pace| pace.emitted),
-        busy: of_busiest_executor(tasks, |task| task.pace.busy),
+        failed: sum(|pace| pace.failed),
+        set_aside: sum(|pace| pace.set_aside),
+        handled: sum(|pace| pace.handled),
+        in_calls,
+        busy: most(|pace| pace.busy).max(in_calls),
         held_back: sum(|pace| pace.held_back) / tasks.len() as f64,
         fill: most(|pace| pace.fill),
         queued: tasks.iter().map(|task| task.pace.queued).sum(),
         wait: most(|pace| pace.wait),
     }
+}
+
+/// The tasks of an executor take turns, while their children work side by side.
+pub(crate) fn capacity(tasks: &[Task]) -> f64 {
+    let own = of_busiest_executor(tasks, |task| task.capacity);
+    tasks.iter().map(|task| task.child_capacity).fold(own, f64::max)
 }
 
 fn of_busiest_executor(tasks: &[Task], share: fn(&Task) -> f64) -> f64 {
@@ -302,10 +336,15 @@ impl Picture {
             component.windows = windows.iter().map(|(_, tallies)| total(tallies)).collect();
             let (seconds, recent) = &windows[0];
             for (task, at) in component.tasks.iter_mut().zip(span.clone()) {
-                (task.tally, task.capacity) =
-                    (asked[at].clone(), recent[at].busy / seconds.max(1e-9));
+                let Tally { busy, child_busy, held_back, .. } = recent[at];
+                task.tally = asked[at].clone();
+                [task.capacity, task.child_capacity] = [busy, child_busy.min(seconds - held_back)]
+                    .map(|time| time / seconds.max(1e-9));
             }
-            component.capacity = of_busiest_executor(&component.tasks, |task| task.capacity);
+            component.capacity = capacity(&component.tasks);
+            if handle.is_finished() {
+                [component.execute, component.settle] = latencies.each_ref().map(percentiles);
+            }
             component.histograms = latencies.each_ref().map(histogram);
             let mut errors = incidents.iter().filter(|incident| !incident.is_dead_letter);
             let error = errors.find(|incident| incident.component == component.id);

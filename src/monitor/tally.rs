@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::metrics::{Counts, Latency, TaskMetrics};
+use crate::metrics::{Counts, Latency, Metrics, TaskMetrics};
 
 /// Times are in seconds.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Tally {
     #[serde(flatten)]
     pub(crate) counts: Counts,
@@ -16,6 +16,7 @@ pub(crate) struct Tally {
     pub(crate) emits: Vec<u64>,
     pub(crate) transfers: Vec<u64>,
     pub(crate) busy: f64,
+    pub(crate) child_busy: f64,
     pub(crate) held_back: f64,
     pub(crate) execute: Timing,
     /// The process latency of a bolt, and the complete latency of a spout.
@@ -26,6 +27,29 @@ pub(crate) struct Tally {
 pub(crate) struct Timing {
     pub(crate) count: u64,
     pub(crate) seconds: f64,
+}
+
+/// The counts of a whole run.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Totals {
+    /// By its spouts.
+    pub(crate) emitted: u64,
+    /// The tuples that bolts failed, and the roots that timed out.
+    pub(crate) failed: u64,
+    pub(crate) set_aside: u64,
+}
+
+impl Totals {
+    pub(super) fn of(metrics: &Metrics) -> Self {
+        let spouts = metrics.tasks.iter().filter(|task| task.inputs.is_empty());
+        let all = metrics.total();
+        Self {
+            emitted: spouts.map(|task| task.counts.emitted).sum(),
+            failed: all.rejected + all.timed_out,
+            set_aside: all.set_aside,
+        }
+    }
 }
 
 impl Timing {
@@ -66,6 +90,7 @@ impl Tally {
             emits: task.outputs.iter().map(|output| output.emitted).collect(),
             transfers: task.outputs.iter().map(|output| output.transferred).collect(),
             busy: task.busy.as_secs_f64(),
+            child_busy: task.child_busy.as_secs_f64(),
             held_back: task.held_back.as_secs_f64(),
             execute: Timing::of(&task.execute_latency),
             settle: Timing::of(settle_latency(task)),
@@ -79,6 +104,7 @@ impl Tally {
             emits: combine(&self.emits, &earlier.emits, u64::saturating_sub),
             transfers: combine(&self.transfers, &earlier.transfers, u64::saturating_sub),
             busy: (self.busy - earlier.busy).max(0.0),
+            child_busy: (self.child_busy - earlier.child_busy).max(0.0),
             held_back: (self.held_back - earlier.held_back).max(0.0),
             execute: self.execute.since(earlier.execute),
             settle: self.settle.since(earlier.settle),
@@ -93,6 +119,7 @@ impl Tally {
             emits: combine(&one.emits, &sum.emits, u64::saturating_add),
             transfers: combine(&one.transfers, &sum.transfers, u64::saturating_add),
             busy: sum.busy + one.busy,
+            child_busy: sum.child_busy + one.child_busy,
             held_back: sum.held_back + one.held_back,
             execute: sum.execute.and(one.execute),
             settle: sum.settle.and(one.settle),

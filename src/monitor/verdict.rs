@@ -1,4 +1,4 @@
-//! Names what limits a topology.
+//! Names what fails in a topology, and what limits it.
 //!
 //! Backpressure fills every ring above the slow component, so a full ring alone proves nothing. The
 //! culprit is the one that is kept busy, or that has a queue without being held back itself.
@@ -16,10 +16,14 @@ const SATURATED: f64 = 0.75;
 const LONG_WAIT: f64 = 0.25;
 const MOSTLY: f64 = 0.5;
 const NOTICEABLY: f64 = 0.1;
+/// Below this share of the time, which component is the busiest is mere noise.
+const IDLE: f64 = 0.01;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Verdict {
     pub(crate) bottleneck: Option<String>,
+    /// The component that fails or sets aside a noticeable share of its tuples.
+    pub(crate) failing: Option<String>,
     pub(crate) headline: String,
     pub(crate) detail: String,
 }
@@ -29,9 +33,15 @@ impl Verdict {
         Self { headline: headline.into(), ..Self::default() }
     }
 
+    /// The component to look at first.
+    pub(crate) fn suspect(&self) -> Option<&String> {
+        self.failing.as_ref().or(self.bottleneck.as_ref())
+    }
+
     fn naming(component: &Component, sentences: impl IntoIterator<Item = Option<String>>) -> Self {
         Self {
             bottleneck: Some(component.id.clone()),
+            failing: None,
             headline: format!("`{}` is the bottleneck", component.id),
             detail: Vec::from_iter(sentences.into_iter().flatten()).join(" "),
         }
@@ -45,19 +55,50 @@ fn most<'c>(
     among.max_by(|a, b| by(a).total_cmp(&by(b)))
 }
 
+/// Failures come first, since a bolt that fails its tuples keeps up with ease.
 pub(super) fn judge(components: &[Component]) -> Verdict {
+    let speed = judge_speed(components);
+    let share = |Component { pace, .. }: &Component| match pace.failed.max(pace.set_aside) {
+        0.0 => 0.0,
+        lost => (lost / pace.handled).min(1.0),
+    };
+    let Some(worst) = most(components.iter(), share).filter(|worst| share(worst) >= NOTICEABLY)
+    else {
+        return speed;
+    };
+    let verb = if worst.pace.failed >= worst.pace.set_aside { "fails" } else { "sets aside" };
+    let mut detail = "The recent errors and dead letters say why.".to_owned();
+    if speed.bottleneck.is_some() {
+        detail += &format!(" {}. {}", speed.headline, speed.detail);
+    }
+    Verdict {
+        failing: Some(worst.id.clone()),
+        headline: format!("`{}` {verb} {} of its tuples", worst.id, percent(share(worst))),
+        detail,
+        ..speed
+    }
+}
+
+fn judge_speed(components: &[Component]) -> Verdict {
     let own = components.iter().filter(|component| component.role != Role::System);
     let readers = own.clone().filter(|component| component.role != Role::Spout);
     let mut loads = BTreeMap::<usize, f64>::new();
     for task in own.clone().flat_map(|component| &component.tasks) {
-        task.core.into_iter().for_each(|core| *loads.entry(core).or_default() += task.pace.busy);
+        task.core
+            .into_iter()
+            .for_each(|core| *loads.entry(core).or_default() += task.pace.in_calls);
     }
     loads.retain(|_, load| *load >= SATURATED);
     let has_full_core = |task: &Task| task.core.is_some_and(|core| loads.contains_key(&core));
 
     let busy = |component: &Component| component.pace.busy;
     if let Some(bolt) = most(readers.clone(), busy).filter(|bolt| busy(bolt) >= SATURATED) {
-        let work = format!("It is {} busy{}.", percent(busy(bolt)), cost(bolt));
+        let (share, cost) = (percent(busy(bolt)), cost(bolt));
+        let work = match (is_child_bound(bolt), bolt.pace.executed) {
+            (false, _) => format!("It is {share} busy{cost}."),
+            (true, 0.0) => "Its child process has input, and gets through none of it.".to_owned(),
+            (true, _) => format!("Its child process is slow: it is {share} busy{cost}."),
+        };
         return Verdict::naming(bolt, [Some(work), queue(bolt, components), remedy(bolt)]);
     }
 
@@ -77,16 +118,20 @@ pub(super) fn judge(components: &[Component]) -> Verdict {
             _ if reader.pace.executed == 0.0 => {
                 "It has input, and has executed none of it.".to_owned()
             }
-            _ => format!(
-                "It is only {} busy, so it waits on something else, such as a child process.",
-                percent(busy(reader))
-            ),
+            _ => {
+                format!("It is only {} busy, so it waits on something else.", percent(busy(reader)))
+            }
         };
         return Verdict::naming(reader, [Some(cause), queue(reader, components), remedy(reader)]);
     }
 
     let on_full_cores = |component: &Component| -> f64 {
-        component.tasks.iter().filter(|task| has_full_core(task)).map(|task| task.pace.busy).sum()
+        component
+            .tasks
+            .iter()
+            .filter(|task| has_full_core(task))
+            .map(|task| task.pace.in_calls)
+            .sum()
     };
     let Some(busiest) = most(own.clone(), busy) else { return Verdict::default() };
     if busy(busiest) >= SATURATED {
@@ -107,10 +152,15 @@ pub(super) fn judge(components: &[Component]) -> Verdict {
     if own.clone().all(|component| component.pace.executed + component.pace.emitted == 0.0) {
         return Verdict::plain("No tuples are flowing");
     }
-    Verdict {
-        detail: format!("The busiest is `{}`, at {}.", busiest.id, percent(busy(busiest))),
-        ..Verdict::plain("It keeps up with its input")
+    let mut verdict = Verdict::plain("It keeps up with its input");
+    if busy(busiest) >= IDLE {
+        verdict.detail = format!("The busiest is `{}`, at {}.", busiest.id, percent(busy(busiest)));
     }
+    verdict
+}
+
+fn is_child_bound(component: &Component) -> bool {
+    component.pace.busy > component.pace.in_calls
 }
 
 fn cost(component: &Component) -> String {
@@ -144,6 +194,10 @@ fn remedy(component: &Component) -> Option<String> {
     if share * tasks.len() as f64 >= 1.6 {
         return Some(format!("Task {} gets {} of its tuples.", hottest.id, percent(share)));
     }
+    if is_child_bound(component) {
+        let advice = "Each task has one child, so give it more `tasks`.";
+        return (pace.executed > 0.0).then(|| advice.to_owned());
+    }
     (1..tasks.len())
         .contains(executors)
         .then(|| format!("A rebalance can spread its {} tasks over more executors.", tasks.len()))
@@ -155,10 +209,26 @@ mod tests {
     use super::super::picture::{Input, joint_pace};
     use super::*;
 
-    /// A chain from a spout, of components `c0`, `c1`, ... with (core, busy, held back, fill).
+    fn idle() -> Pace {
+        Pace { executed: 100.0, handled: 100.0, ..Pace::default() }
+    }
+
+    /// A chain of components with (core, busy, held back, fill).
     fn chain(links: &[(usize, f64, f64, f64)]) -> Verdict {
-        let component = |(at, &(core, busy, held_back, fill)): (usize, _)| {
-            let pace = Pace { executed: 100.0, busy, held_back, fill, ..Pace::default() };
+        paced(links.iter().map(|&(core, busy, held_back, fill)| {
+            (core, Pace { in_calls: busy, busy, held_back, fill, ..idle() })
+        }))
+    }
+
+    /// An idle spout and one bolt.
+    fn bolt(pace: Pace) -> Verdict {
+        paced([(0, idle()), (0, pace)])
+    }
+
+    /// A chain from a spout, of components `c0`, `c1`, ... with their cores and paces.
+    fn paced(links: impl IntoIterator<Item = (usize, Pace)>) -> Verdict {
+        let component = |(at, (core, pace)): (usize, (usize, Pace))| {
+            let fill = pace.fill;
             let tasks = vec![Task { core: Some(core), pace, ..Task::default() }];
             let input = |from| Input { component: format!("c{from}"), fill, ..Input::default() };
             Component {
@@ -170,7 +240,7 @@ mod tests {
                 ..Component::default()
             }
         };
-        judge(&Vec::from_iter(links.iter().enumerate().map(component)))
+        judge(&Vec::from_iter(links.into_iter().enumerate().map(component)))
     }
 
     #[test]
@@ -184,7 +254,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bolt_that_waits_on_a_child_is_named_though_it_is_idle() {
+    fn a_bolt_that_waits_on_others_is_named_though_it_is_idle() {
         let verdict = chain(&[(0, 0.2, 0.8, 0.0), (0, 0.2, 0.8, 1.0), (1, 0.02, 0.0, 1.0)]);
         assert_eq!(verdict.bottleneck.unwrap(), "c2");
     }
@@ -194,6 +264,48 @@ mod tests {
         let verdict = chain(&[(0, 0.3, 0.5, 0.0), (1, 0.1, 0.0, 0.9), (1, 0.7, 0.0, 0.1)]);
         assert_eq!(verdict.bottleneck.unwrap(), "c2");
         assert!(verdict.detail.starts_with("Core 1 is saturated"));
+    }
+
+    #[test]
+    fn a_bolt_that_loses_many_tuples_is_named_though_it_keeps_up() {
+        let failing = bolt(Pace { failed: 103.0, set_aside: 103.0, ..idle() });
+        assert_eq!(failing.headline, "`c1` fails 100% of its tuples");
+        assert_eq!((failing.failing.as_deref(), failing.bottleneck), (Some("c1"), None));
+        let erring = bolt(Pace { set_aside: 40.0, ..idle() });
+        assert_eq!(erring.headline, "`c1` sets aside 40% of its tuples");
+        assert_eq!(bolt(Pace { set_aside: 2.0, ..idle() }).failing, None);
+    }
+
+    #[test]
+    fn failures_do_not_hide_the_bottleneck() {
+        let verdict = bolt(Pace { failed: 50.0, in_calls: 1.0, busy: 1.0, ..idle() });
+        assert!(verdict.failing.is_some() && verdict.bottleneck.is_some());
+        assert!(verdict.detail.contains("`c1` is the bottleneck. It is 100% busy"));
+    }
+
+    #[test]
+    fn a_slow_child_is_told_from_a_stuck_one() {
+        assert_eq!(
+            bolt(Pace { busy: 1.0, ..idle() }).detail,
+            "Its child process is slow: it is 100% busy, at 10.0 ms a tuple. \
+             Each task has one child, so give it more `tasks`."
+        );
+        assert_eq!(
+            bolt(Pace { busy: 1.0, ..Pace::default() }).detail,
+            "Its child process has input, and gets through none of it."
+        );
+    }
+
+    #[test]
+    fn children_do_not_saturate_the_core_of_their_tasks() {
+        let half = Pace { busy: 0.5, ..idle() };
+        assert_eq!(paced([(0, idle()), (0, half), (0, half)]).bottleneck, None);
+    }
+
+    #[test]
+    fn an_idle_topology_has_no_busiest() {
+        assert_eq!(bolt(idle()).detail, "");
+        assert_eq!(bolt(Pace { busy: 0.5, ..idle() }).detail, "The busiest is `c1`, at 50%.");
     }
 
     #[test]

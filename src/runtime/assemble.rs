@@ -119,6 +119,7 @@ fn entries(plan: &Plan) -> Vec<Entry> {
             .map(|reader| reader.id.clone())
             .collect(),
         groupings: planned.inputs.iter().map(|edge| edge.grouping.clone()).collect(),
+        feedback: planned.inputs.iter().map(|edge| edge.feedback.is_some()).collect(),
         settings: planned.settings.values.clone(),
         tick: planned.settings.tick,
         message_timeout: planned.settings.message_timeout,

@@ -160,7 +160,11 @@ impl Job {
         let idle = |status, headline: &str, detail: &str| Summary {
             status,
             rate: 0.0,
-            uptime: if status == Status::Finished { own.uptime } else { 0.0 },
+            uptime: if matches!(status, Status::Finished | Status::Killed) {
+                own.uptime
+            } else {
+                0.0
+            },
             verdict: Verdict { detail: detail.to_owned(), ..Verdict::plain(headline) },
             ..own.clone()
         };

@@ -30,6 +30,11 @@ const confirm = async (page, name) => {
   await press(page.getByRole("dialog"), name);
   await page.getByRole("dialog").waitFor({ state: "detached" });
 };
+const visit = async (page, name) => {
+  await page.getByRole("navigation").getByRole("link").click();
+  await region(page, "overview").getByRole("link", { name }).click();
+  await sees(page.locator("h1"), name);
+};
 
 const scenarios = {
   /** On the `slow_bolt` example. */
@@ -86,10 +91,34 @@ const scenarios = {
     await sees(page.locator("h1"), "<img src=x onerror=alert(1)>");
     await sees(region(page, "mishaps"), "<script>alert(2)</script>");
     await sees(region(page, "settings"), "<i>");
+    await page.locator(".node.spout").click();
+    await sees(region(page, "tap"), "<marquee>");
     await press(region(page, "tap"), "default");
     await sees(region(page, "tap"), "<script>alert(2)</script>");
     await sees(region(page, "tap"), "9007199254740993");
     assert.equal(await page.locator("main :is(img, script, marquee)").count(), 0);
+  },
+
+  /** On a supervisor with `chain`, whose last bolt fails, a finished `batch` and a `loop`. */
+  async overview() {
+    const viewport = { width: 1280, height: 720 };
+    const page = await open(`${url}#topology=gone`, { viewport });
+    await sees(region(page, "missing"), "There is no topology gone");
+    await sees(region(page, "overview").locator("tbody tr").first(), "last sets aside 100% of its tuples");
+
+    await visit(page, "chain");
+    await sees(page.locator(".node.named"), "FAILING");
+    assert.equal(await page.locator(".node").count(), 18);
+    const { x, y, width, height } = await page.locator(".node.named").boundingBox();
+    assert.ok(x + width <= viewport.width && y + height <= viewport.height, "the named node is off screen");
+
+    await visit(page, "batch");
+    await sees(region(page, "verdict"), /^750$/);
+    await sees(page.locator(".node", { hasText: "none" }), /^750$/);
+
+    await visit(page, "loop");
+    await sees(page.locator(".label.feedback"), "feedback");
+    assert.equal(await page.locator(".wire.feedback").count(), 1);
   },
 
   /** On a supervisor with `orders` and `ticks`. */
@@ -99,10 +128,11 @@ const scenarios = {
       ["orders", "totals"],
       ["ticks", "none"],
     ]) {
-      await page.getByRole("navigation").getByRole("button", { name }).click();
-      await sees(page.locator("h1"), name);
+      await visit(page, name);
       await sees(page.locator(".node", { hasText: component }), /^[1-9].*\/s$/);
       await sees(region(page, "checkpoints"), "On disk");
+      await page.locator(".node.spout").click();
+      await sees(region(page, "charts"), "There is none with checkpoints");
     }
     await press(region(page, "log"), "Show");
     await sees(region(page, "log"), "has started");

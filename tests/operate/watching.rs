@@ -132,3 +132,49 @@ fn a_topology_that_keeps_up_has_no_bottleneck_and_an_unread_outlet_is_one() {
     let (_running, _ui, client) = served(topology);
     until("the outlet", || client.bottleneck() == "host");
 }
+
+/// Runs the untracked topology `job`, whose bolt `db` is `child.py` with these arguments.
+fn shelled(per_second: u32, seconds: f64, command: &str) -> (Server, Desk) {
+    let script = repository("tests/operate/child.py");
+    let job = format!(
+        "name: job
+config: {{tracking: false}}
+spouts: [{{id: source, generator: {{rate: {per_second}, fields: {{n: now}}}}}}]
+bolts: [{{id: db, from: source, shell: [python3, {script:?}, '{seconds}', {command}]}}]"
+    );
+    let desk = Desk::new().with("job.yaml", &job);
+    (desk.start(EYEWALL, "run job.yaml --ui 0"), desk)
+}
+
+#[test]
+fn a_child_that_fails_its_tuples_is_not_shown_as_healthy() {
+    let (run, desk) = shelled(50, 0.0, "fail");
+    until("the verdict", || desk.eyewall("list").ok().contains("`db` fails 100% of its tuples"));
+    assert!(desk.listed("job")["totals"]["failed"].as_u64() > Some(0));
+    assert_eq!(run.client.api("topology/job")["failing"], "db");
+}
+
+#[test]
+fn a_slow_child_makes_its_bolt_busy() {
+    let (run, desk) = shelled(120, 0.01, "ack");
+    until("the verdict", || desk.eyewall("stats job").ok().contains("Its child process is slow"));
+    until("the capacity", || {
+        let bolts = &run.client.api("topology/job")["bolts"];
+        bolts[0]["capacity"].as_str().unwrap().parse::<f64>().unwrap() > 0.5
+    });
+}
+
+#[test]
+fn a_child_with_time_to_spare_is_partly_busy_whether_or_not_it_acks() {
+    for (per_second, seconds, command) in [(20, 0.015, "ack"), (500, 0.0, "keep")] {
+        let (mut run, desk) = shelled(per_second, seconds, command);
+        until(command, || {
+            let stats = desk.json("stats job");
+            let busy = stats["components"][1]["now"]["busy"].as_f64().unwrap();
+            let least = f64::from(per_second) * seconds * 0.8;
+            stats["uptimeSeconds"].as_u64() > Some(4) && (least..0.7).contains(&busy)
+        });
+        // A drain would wait for the tuples that are kept.
+        run.child.kill().unwrap();
+    }
+}

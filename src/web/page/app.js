@@ -5,37 +5,17 @@ import { Actions, Dialog } from "./actions.js";
 import { Charts } from "./charts.js";
 import { Log, Mishaps, Settings, Tap } from "./details.js";
 import { Graph } from "./graph.js";
+import { Overview, OverviewLink } from "./overview.js";
 import { Checkpoints, Cores, Skew, Watermarks } from "./panels.js";
-import { Prose, html } from "./parts.js";
+import { Prose, Status, html, tone } from "./parts.js";
 import { focus, start, state } from "./store.js";
 import { Tables } from "./tables.js";
 import { amount, counted, rate, seconds, span, sum } from "./words.js";
 
-const DOWN = ["RESTARTING", "KILLED"];
-
-const tone = ({ status, verdict }) =>
-  DOWN.includes(status) ? "high" : verdict.bottleneck != null ? "raised" : status === "ACTIVE" ? "good" : "quiet";
-
 const Masthead = ({ scene }) => html`
   <header class="masthead">
     <span class="brand"><img src="page/icon.svg" alt="" width="24" height="24" />Eyewall</span>
-    <nav aria-label="Topologies">
-      ${
-        scene?.isSupervisor &&
-        scene.topologies.map(
-          (summary) => html`
-            <button
-              aria-current=${summary.id === scene.picture?.id}
-              title=${summary.verdict.headline}
-              onClick=${() => focus({ topology: summary.name, component: null })}
-            >
-              <i class="dot ${tone(summary)}"></i><b>${summary.name}</b>
-              <small>${summary.status === "ACTIVE" ? rate(summary.rate) : summary.status.toLowerCase()}</small>
-            </button>
-          `,
-        )
-      }
-    </nav>
+    <nav>${scene?.isSupervisor && html`<${OverviewLink} scene=${scene} />`}</nav>
     ${scene && html`<small class="machine">${scene.machine} · ${counted(scene.cores.length, "core")}</small>`}
   </header>
 `;
@@ -50,23 +30,23 @@ function Title({ scene, picture }) {
   return html`
     <div class="title">
       <h1>${picture.name}</h1>
-      <span class="status ${picture.status === "ACTIVE" ? "good" : DOWN.includes(picture.status) ? "high" : "quiet"}"
-        >${picture.status}</span
-      >
+      <${Status} status=${picture.status} />
       <small>${facts.filter(Boolean).join(" · ")}</small>
       <${Actions} scene=${scene} />
     </div>
   `;
 }
 
-function Verdict({ picture, components }) {
+function Verdict({ picture, components, isOver }) {
   const spouts = components.filter(({ role }) => role === "spout");
   const tail = Math.max(...spouts.map(({ settle }) => settle?.[1] ?? -1));
-  const total = (of) => sum(components, ({ windows }) => of(windows.at(-1)));
-  const [failed, setAside] = [total((tally) => tally.failed), total((tally) => tally.setAside)];
+  const { emitted, failed, setAside } = picture.totals;
+  const queue = isOver
+    ? ["Mean rate", rate(emitted / picture.uptime)]
+    : ["Queued", amount(sum(components, ({ pace }) => pace.queued))];
   const figures = [
-    ["From the spouts", rate(picture.rate)],
-    tail >= 0 ? ["Complete, p99", seconds(tail)] : ["Queued", amount(sum(components, ({ pace }) => pace.queued))],
+    ["From the spouts", isOver ? amount(emitted) : rate(picture.rate)],
+    tail >= 0 ? ["Complete, p99", seconds(tail)] : queue,
     ["Failed", amount(failed), failed > 0],
     ["Set aside", amount(setAside), setAside > 0],
   ];
@@ -97,7 +77,8 @@ function Topology({ scene }) {
   const { picture } = scene;
   const components = picture.components.filter(({ role }) => role !== "system");
   const chosen = components.find(({ id }) => id === scene.component);
-  const view = { scene, picture, components, chosen };
+  // The rates of a finished topology are all zero, so its totals take their place.
+  const view = { scene, picture, components, chosen, isOver: picture.status === "FINISHED" };
   return html`
     <${Title} ...${view} />
     <${Verdict} ...${view} />
@@ -105,7 +86,7 @@ function Topology({ scene }) {
       chosen &&
       html`
         <${Graph} ...${view} />
-        <${Charts} ...${view} series=${state.series} />
+        ${(!view.isOver || state.series.length > 1) && html`<${Charts} ...${view} series=${state.series} />`}
         <${Tables} ...${view} />
         <div class="pair"><${Skew} ...${view} /><${Cores} ...${view} /></div>
         <div class="pair"><${Watermarks} ...${view} /><${Checkpoints} ...${view} /></div>
@@ -117,19 +98,12 @@ function Topology({ scene }) {
   `;
 }
 
-const Nothing = () => html`
-  <section class="card nothing">
-    <h1>No topology is submitted</h1>
-    <p>Give the supervisor one with <code>eyewall submit FILE</code>, and it appears here.</p>
-  </section>
-`;
-
-function Page({ scene, trouble, dialog }) {
+function Page({ scene, missing, trouble, dialog }) {
   return html`
     <${Masthead} scene=${scene} />
     ${trouble && html`<p class="trouble" role="alert">These figures are not live. The server does not answer: ${trouble}</p>`}
     <main class=${trouble ? "stale" : ""}>
-      ${scene && (scene.picture ? html`<${Topology} key=${scene.picture.id} scene=${scene} />` : html`<${Nothing} />`)}
+      ${scene && (scene.picture ? html`<${Topology} key=${scene.picture.id} scene=${scene} />` : html`<${Overview} scene=${scene} missing=${missing} />`)}
     </main>
     ${dialog && html`<${Dialog} ...${dialog} />`}
   `;

@@ -94,20 +94,22 @@ class Chart extends Component {
   }
 }
 
-export function Charts({ chosen, series }) {
+export function Charts({ picture, chosen, series }) {
   const isSpout = chosen.role === "spout";
   const times = series.map(({ time }) => time / 1000);
   const flow = (isSpout ? ["emitted"] : ["executed", "emitted"]).map((label) => ({
     label,
     values: series.map((point) => point[label]),
   }));
+  const untracked = picture.checkpoints
+    ? "There is none with checkpoints. Tuples are then not tracked, since a failure rolls back to the last checkpoint."
+    : "Only reliable tuples, and those with an id, are tracked. None has completed.";
   const latency = (kind) => ({
     times,
     lines: PERCENTILES.map((label, at) => ({ label, values: series.map((point) => point[kind]?.[at] ?? null) })),
     tick: seconds,
     words: seconds,
-    hint:
-      kind === "settle" && isSpout ? "No tuple of this spout has been tracked to its end." : "No call has been timed.",
+    hint: kind === "settle" && isSpout ? untracked : "No call has been timed.",
   });
   return html`
     <${Card} name="charts" title=${html`<code>${chosen.id}</code> over time`}>

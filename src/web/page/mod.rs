@@ -1,5 +1,7 @@
 //! The page's files, which are built in, and the one request that it repeats.
 
+use std::cmp::Reverse;
+
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse};
@@ -26,6 +28,8 @@ const FILES: &[(&str, &str)] = &files![
     "details.js",
     "graph.js",
     "icon.svg",
+    "layout.js",
+    "overview.js",
     "panels.js",
     "parts.js",
     "store.js",
@@ -80,25 +84,27 @@ pub(super) struct Scene {
     mishaps: Vec<Mishap>,
 }
 
-/// What the page has not chosen, or what is gone, defaults to whatever has a bottleneck.
+/// Troubled topologies come first. There is no picture of one that is gone, nor of any of a
+/// supervisor's until one is chosen. The component defaults to the one that the verdict names.
 pub(super) async fn state(
     State(site): Shared,
     Extension(pass): Extension<Pass>,
     Asked((), focus): Asked<(), Focus>,
 ) -> Result<Json<Scene>, Failure> {
-    let listing = site.list().await?;
-    let all = &listing.topologies;
-    let chosen = (all.iter().find(|summary| Some(&summary.name) == focus.topology.as_ref()))
-        .or_else(|| all.iter().find(|summary| summary.verdict.bottleneck.is_some()))
-        .or(all.first())
-        .map(|summary| summary.id.clone());
+    let mut listing = site.list().await?;
+    listing.topologies.sort_by_key(|summary| Reverse(summary.trouble()));
+    let chosen = listing.topologies.iter().find(|summary| match &focus.topology {
+        Some(wanted) => [&summary.name, &summary.id].contains(&wanted),
+        None => !listing.is_supervisor,
+    });
+    let chosen = chosen.map(|summary| summary.id.clone());
     let (machine, has_token) = (site.machine.clone(), pass != Pass::None);
     let (picture, component, series, mishaps) = Default::default();
     let mut scene = Scene { listing, machine, has_token, picture, component, series, mishaps };
     if let Some(id) = chosen {
         let picture = site.look(&id, focus.window).await?;
         let ids = Vec::from_iter(picture.own_components().map(|component| &component.id));
-        let named = [&focus.component, &picture.summary.verdict.bottleneck].into_iter().flatten();
+        let named = focus.component.iter().chain(picture.summary.verdict.suspect());
         scene.component = named.chain(ids.first().copied()).find(|id| ids.contains(id)).cloned();
         if let Some(component) = scene.component.clone() {
             scene.series = site.order(&id, Order::Series { component, after: focus.after }).await?;

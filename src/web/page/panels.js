@@ -2,14 +2,14 @@
 
 import { Bar, Card, Empty, Meter, Table, html } from "./parts.js";
 import { focus } from "./store.js";
-import { exact, moment, percent, rate, seconds, sum } from "./words.js";
+import { amount, exact, moment, percent, rate, seconds, sum } from "./words.js";
 
 const UNEVEN = 1.5;
 const MOST_TASKS_SHOWN = 64;
 
-export function Skew({ chosen }) {
+export function Skew({ chosen, isOver }) {
   const { id, role, tasks } = chosen;
-  const flow = ({ pace }) => (role === "spout" ? pace.emitted : pace.executed);
+  const flow = (task) => task[isOver ? "tally" : "pace"][role === "spout" ? "emitted" : "executed"];
   const [total, most] = [sum(tasks, flow), Math.max(...tasks.map(flow))];
   const skew = (task) => (total > 0 ? (flow(task) * tasks.length) / total : 0);
   const columns = [
@@ -22,7 +22,7 @@ export function Skew({ chosen }) {
           ><${Meter}
             share=${most && flow(task) / most}
             tone=${skew(task) >= UNEVEN ? "raised" : "low"}
-            text=${rate(flow(task))}
+            text=${(isOver ? amount : rate)(flow(task))}
         /></span>`,
     ],
     ["Busy", ({ pace }) => percent(pace.busy)],
@@ -53,7 +53,7 @@ export function Cores({ picture, components }) {
         tasks: own.length > 1 ? `${own[0].id}–${own.at(-1).id}` : `${own[0].id}`,
         busy: Math.min(
           1,
-          sum(own, ({ pace }) => pace.busy),
+          sum(own, ({ pace }) => pace.inCalls),
         ),
       })),
     );

@@ -2,11 +2,26 @@
 
 import htm from "./vendor/htm.js";
 import { h } from "./vendor/preact.js";
-import { percent } from "./words.js";
+import { exact, percent } from "./words.js";
 
 export const html = htm.bind(h);
 
 export const level = (share) => (share >= 0.75 ? "high" : share >= 0.4 ? "raised" : "low");
+
+const DOWN = ["RESTARTING", "KILLED"];
+
+const statusTone = (status) => (DOWN.includes(status) ? "high" : status === "ACTIVE" ? "good" : "quiet");
+
+export const isTroubled = ({ status, verdict }) =>
+  status === "RESTARTING" || verdict.failing != null || verdict.bottleneck != null;
+
+/** That of a topology. */
+export const tone = ({ status, verdict }) =>
+  verdict.failing != null ? "high" : verdict.bottleneck != null ? "raised" : statusTone(status);
+
+export const Status = ({ status }) => html`<span class="status ${statusTone(status)}">${status}</span>`;
+
+export const alarming = (count) => html`<span class=${count > 0 ? "bad" : "faint"}>${exact(count)}</span>`;
 
 export const Card = ({ title, tools, name, children }) => html`
   <section class="card ${name}" aria-label=${name}>

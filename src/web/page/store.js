@@ -10,8 +10,11 @@ export const state = {
   series: [],
   /** Why the last request failed. */
   trouble: null,
+  /** While it is null, a supervisor shows its overview. */
   topology: null,
-  /** While it is null, the server chooses the bottleneck. */
+  /** The topology that was asked for, if the server has no such. */
+  missing: null,
+  /** While it is null, the server chooses the one that the verdict names. */
   component: null,
   window: null,
   dialog: null,
@@ -26,12 +29,15 @@ export function update(change) {
   onChange();
 }
 
+export function address({ topology, component }) {
+  const kept = Object.entries({ topology, component }).filter(([, value]) => value != null);
+  return `${location.origin}${location.pathname}#${new URLSearchParams(kept)}`;
+}
+
 /** Changes what is looked at, and keeps that in the address. */
 export function focus(change) {
   update(change);
-  const { topology, component } = state;
-  const kept = Object.entries({ topology, component }).filter(([, value]) => value != null);
-  history.replaceState(null, "", `${location.origin}${location.pathname}#${new URLSearchParams(kept)}`);
+  history.replaceState(null, "", address(state));
   return refresh();
 }
 
@@ -49,8 +55,7 @@ export async function refresh(after = state.series.at(-1)?.time ?? 0) {
   if (change.scene) {
     if (after && subject(change.scene) !== subject(state.scene)) return refresh(0);
     change.series = [...(after ? state.series : []), ...change.scene.series].slice(-POINTS_KEPT);
-    // The page stays with a topology, wherever the next bottleneck appears.
-    change.topology = change.scene.picture?.name ?? topology;
+    change.missing = change.scene.picture ? null : topology;
   }
   update(change);
   timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);

@@ -1,6 +1,6 @@
 // Storm's tables of spouts and bolts.
 
-import { Card, Choice, Meter, Table, html } from "./parts.js";
+import { Card, Choice, Meter, Table, alarming, html } from "./parts.js";
 import { focus, state } from "./store.js";
 import { exact, mean, seconds, span } from "./words.js";
 
@@ -10,8 +10,6 @@ const WINDOWS = [
   [86400, "1d"],
   [null, "All time"],
 ];
-
-const alarming = (count) => html`<span class=${count > 0 ? "bad" : "faint"}>${exact(count)}</span>`;
 
 export function Tables({ picture, components, chosen }) {
   const first = (heading) => [
@@ -44,7 +42,7 @@ export function Tables({ picture, components, chosen }) {
     [
       "Capacity",
       ({ capacity }) => html`<${Meter} share=${capacity} text=${capacity.toFixed(3)} />`,
-      "The share of the last ten minutes for which its busiest executor worked",
+      "The share of the last ten minutes for which its busiest executor or child process worked",
     ],
     ["Execute latency", ({ tally }) => seconds(mean(tally.execute)), "The mean time in execute"],
     ["Executed", ({ tally }) => exact(tally.executed)],

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::figures::{age, by_window, encoded, merged, millis, outcomes, stats};
 use super::view::{Scope, View};
-use crate::monitor::{Component, Role, Tally, Task};
+use crate::monitor::{Component, Role, Tally, Task, capacity};
 use crate::tuple::suggestion;
 use crate::web::failure::{Answer, Asked, Failure};
 use crate::web::guard::Pass;
@@ -57,11 +57,10 @@ pub(super) fn output_stats(component: &Component) -> Vec<Value> {
 fn executor_stats(view: &View, role: Role, tasks: &[Task]) -> Value {
     let id = format!("[{}-{}]", tasks[0].id, tasks[tasks.len() - 1].id);
     let tally = Tally::total(tasks.iter().map(|task| &task.tally));
-    let capacity = tasks.iter().map(|task| task.capacity).sum::<f64>().min(1.0);
     let own = json!({
         "encodedId": encoded(&id),
         "id": id,
-        "capacity": format!("{capacity:.3}"),
+        "capacity": format!("{:.3}", capacity(tasks)),
         "core": tasks[0].core,
     });
     merged([own, view.place(), age(view.picture.summary.uptime), stats(role, &tally)])

@@ -83,6 +83,7 @@ pub(super) fn summary(summary: &Summary) -> Value {
         "replicationCount": 1,
         "assignedCpu": summary.cores.len() * 100,
         "bottleneck": summary.verdict.bottleneck,
+        "failing": summary.verdict.failing,
     });
     merged([own, age(summary.uptime)])
 }
