@@ -221,7 +221,11 @@ impl Job {
         let idle = |status, headline: &str, detail: &str| Summary {
             status,
             rate: 0.0,
-            uptime: if status == Status::Finished { own.uptime } else { 0.0 },
+            uptime: if matches!(status, Status::Finished | Status::Killed) {
+                own.uptime
+            } else {
+                0.0
+            },
             verdict: Verdict { detail: sentence(detail), ..Verdict::plain(headline) },
             ..own.clone()
         };
