@@ -12,6 +12,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext};
 
 use crate::Context;
+use crate::format::secrets::mask;
 use crate::net::outage::{TIME_TO_CONNECT, naming};
 
 /// A topic that has just been made takes a moment to show.
@@ -36,6 +37,9 @@ impl Settings {
     ) -> Result<T> {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &self.brokers).set("reconnect.backoff.max.ms", "5000");
+        // Starting over has no back-off, and can leave a transaction waiting for ever.
+        config.set("metadata.recovery.strategy", "none");
+        config.set_log_level(RDKafkaLogLevel::Debug);
         let given = self.given.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         for (name, value) in defaults.iter().copied().chain(given).chain(fixed.iter().copied()) {
             config.set(name, value);
@@ -82,7 +86,8 @@ impl Settings {
                 }
                 Some(_) => std::thread::sleep(ONE_TRY / 5),
                 None => {
-                    (0..8).for_each(|_| poll());
+                    // Each poll takes one event, and lines of its log go ahead of its errors.
+                    (0..10_000).for_each(|_| poll());
                     if troubles.is_hopeless.load(Ordering::Relaxed)
                         || began.elapsed() >= TIME_TO_CONNECT
                     {
@@ -111,8 +116,12 @@ pub(super) struct Troubles {
 }
 
 impl ClientContext for Troubles {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!("{facility}: {message}");
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // It has these only if the user has set `debug`. Its errors also come to `error`.
+        match level {
+            RDKafkaLogLevel::Debug => tracing::info!("{facility}: {}", mask(message)),
+            _ => tracing::debug!("{facility}: {}", mask(message)),
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
