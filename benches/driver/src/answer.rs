@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use workloads::{
-    Digest, Report, Workload, access_log, ad_windows, connectors, hop, keyed_sum, loaded_path, window_join,
-    word_count,
+    Digest, Report, Workload, access_log, ad_windows, connectors, hop, keyed_sum, loaded_path,
+    window_join, word_count,
 };
 
 use crate::comparison::Side;

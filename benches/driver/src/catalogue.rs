@@ -5,7 +5,9 @@ use workloads::Workload::{self, *};
 use crate::comparison::Baseline::{Limit, Peer};
 use crate::comparison::Measure::{self, Cost, CpuTime, Latency90, Rate};
 use crate::comparison::{Comparison, Side};
-use crate::program::{BARE, EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, SUBJECT, TIMELY};
+use crate::program::{
+    BARE, EXAMPLE_TRACKED, EXAMPLE_UNTRACKED, Program, RENOIR, RING, SUBJECT, TIMELY,
+};
 
 const WORDS: Measure = Rate("M words/s");
 const RECORDS: Measure = Rate("M records/s");

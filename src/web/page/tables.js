@@ -12,7 +12,8 @@ const WINDOWS = [
 ];
 
 const lags = ({ tasks }) => tasks.flatMap((task) => task.lags);
-const lag = (spout) => (lags(spout).length ? exact(sum(lags(spout), ({ head, done }) => Math.max(0, head - done))) : "–");
+const lag = (spout) =>
+  lags(spout).length ? exact(sum(lags(spout), ({ head, done }) => Math.max(0, head - done))) : "–";
 
 export function Tables({ picture, components, chosen }) {
   const first = (heading) => [

@@ -26,7 +26,8 @@ impl Topic {
         let (name, mut config) = (format!("{}-{suffix}", job.name), ClientConfig::new());
         let admin: AdminClient<_> = config.set("bootstrap.servers", &job.server).create()?;
         let new = NewTopic::new(&name, PARTITIONS, TopicReplication::Fixed(1));
-        tokio::runtime::Runtime::new()?.block_on(admin.create_topics([&new], &AdminOptions::new()))?;
+        tokio::runtime::Runtime::new()?
+            .block_on(admin.create_topics([&new], &AdminOptions::new()))?;
         let topic = Self { name, config };
         // Its partitions take a moment to get their leader.
         while topic.length().is_err() {}
@@ -62,8 +63,14 @@ impl Topic {
     fn consumer(&self) -> Result<BaseConsumer> {
         let mut config = self.config.clone();
         // By default it stops fetching for a second whenever its queue is full.
-        config.set("group.id", &self.name).set("auto.offset.reset", "earliest").set("fetch.queue.backoff.ms", "5");
-        Ok(config.set("enable.auto.commit", "false").set("enable.auto.offset.store", "false").create()?)
+        config
+            .set("group.id", &self.name)
+            .set("auto.offset.reset", "earliest")
+            .set("fetch.queue.backoff.ms", "5");
+        Ok(config
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false")
+            .create()?)
     }
 
     /// Calls `commit` every second and at the end.
@@ -77,7 +84,9 @@ impl Topic {
         consumer.subscribe(&[&self.name])?;
         let (mut began, mut commits) = (Instant::now(), 0);
         for read in 0..count {
-            let Some(record) = consumer.poll(PATIENCE) else { bail!("the topic has only {read} records") };
+            let Some(record) = consumer.poll(PATIENCE) else {
+                bail!("the topic has only {read} records")
+            };
             handle(record?.payload().unwrap_or_default())?;
             if read == 0 {
                 began = Instant::now();
@@ -92,13 +101,17 @@ impl Topic {
 
     fn length(&self) -> Result<u64> {
         let consumer = self.consumer()?;
-        (0..PARTITIONS).map(|at| Ok(consumer.fetch_watermarks(&self.name, at, PATIENCE)?.1 as u64)).sum()
+        (0..PARTITIONS)
+            .map(|at| Ok(consumer.fetch_watermarks(&self.name, at, PATIENCE)?.1 as u64))
+            .sum()
     }
 }
 
 impl Drop for Topic {
     fn drop(&mut self) {
-        if let (Ok(admin), Ok(runtime)) = (self.config.create::<AdminClient<_>>(), tokio::runtime::Runtime::new()) {
+        if let (Ok(admin), Ok(runtime)) =
+            (self.config.create::<AdminClient<_>>(), tokio::runtime::Runtime::new())
+        {
             drop(runtime.block_on(admin.delete_topics(&[&self.name], &AdminOptions::new())));
         }
     }
@@ -110,7 +123,8 @@ pub(super) fn read(job: &Job) -> Timed {
     if !job.is_bare {
         return time_spout(job, KafkaSpout::new(&job.server, [&topic.name]), || ());
     }
-    let commit = |consumer: &BaseConsumer| Ok(consumer.commit(&consumer.position()?, CommitMode::Async)?);
+    let commit =
+        |consumer: &BaseConsumer| Ok(consumer.commit(&consumer.position()?, CommitMode::Async)?);
     Ok((topic.consume(job.count, check, commit)?, job.count))
 }
 
@@ -125,7 +139,8 @@ pub(super) fn write(job: &Job) -> Timed {
 pub(super) fn copy(job: &Job) -> Timed {
     let (from, to) = (Topic::new(job, "in")?, Topic::new(job, "out")?);
     from.fill(job.count)?;
-    let elapsed = if job.is_bare { copy_bare(job, &from, &to) } else { copy_in_topology(job, &from, &to) }?;
+    let elapsed =
+        if job.is_bare { copy_bare(job, &from, &to) } else { copy_in_topology(job, &from, &to) }?;
     // The ends of transactions have offsets too, so the records are counted.
     to.consume(job.count, check, |_| Ok(()))?;
     ensure!(to.length()? < job.count + 1_000, "records were written twice");

@@ -67,12 +67,14 @@ fn topology(job: &Job) -> Topology {
 
 /// When `component` had executed so many tuples.
 fn reached(running: &Running, component: &str, count: u64) -> Instant {
-    while running.metrics().counts(component).executed < count && !running.wait_for(Duration::from_millis(2)) {}
+    while running.metrics().counts(component).executed < count
+        && !running.wait_for(Duration::from_millis(2))
+    {}
     Instant::now()
 }
 
 /// `feed` is called once the spout is open.
-fn time_spout(job: &Job, spout: impl Spout + Clone + Sync, feed: impl FnOnce()) -> Timed {
+fn time_spout(job: &Job, spout: impl Spout + Clone, feed: impl FnOnce()) -> Timed {
     let mut topology = topology(job);
     topology.spout("in", move || spout.clone());
     topology.bolt_fn("check", check_tuple).shuffle("in");

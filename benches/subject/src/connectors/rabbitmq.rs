@@ -26,7 +26,13 @@ impl<'j> Queue<'j> {
         let (channel, _connection) = runtime.block_on(async {
             let connection = Connection::connect(&job.server, Default::default()).await?;
             let channel = connection.create_channel().await?;
-            channel.queue_declare(job.name.as_str().into(), QueueDeclareOptions::durable(), Default::default()).await?;
+            channel
+                .queue_declare(
+                    job.name.as_str().into(),
+                    QueueDeclareOptions::durable(),
+                    Default::default(),
+                )
+                .await?;
             channel.confirm_select(Default::default()).await?;
             lapin::Result::Ok((channel, connection))
         })?;
@@ -35,9 +41,13 @@ impl<'j> Queue<'j> {
 
     fn fill(&self) -> Result<Duration> {
         let publish = async |_| {
-            let (name, kept) = (self.job.name.as_str().into(), BasicProperties::default().with_delivery_mode(2));
+            let (name, kept) =
+                (self.job.name.as_str().into(), BasicProperties::default().with_delivery_mode(2));
             let mandatory = BasicPublishOptions { mandatory: true, immediate: false };
-            self.channel.basic_publish("".into(), name, mandatory, MESSAGE.as_bytes(), kept).await?.await
+            self.channel
+                .basic_publish("".into(), name, mandatory, MESSAGE.as_bytes(), kept)
+                .await?
+                .await
         };
         let send = |size| Ok(drop(self.runtime.block_on(try_join_all((0..size).map(&publish)))?));
         timed(|| batches(self.job.count, UNCONFIRMED).try_for_each(send))
@@ -46,9 +56,14 @@ impl<'j> Queue<'j> {
     async fn consume(&self) -> Result<()> {
         self.channel.basic_qos(PREFETCH, Default::default()).await?;
         let name = self.job.name.as_str().into();
-        let mut consumer = self.channel.basic_consume(name, "".into(), Default::default(), Default::default()).await?;
+        let mut consumer = self
+            .channel
+            .basic_consume(name, "".into(), Default::default(), Default::default())
+            .await?;
         for read in 1..=self.job.count {
-            let Some(delivery) = consumer.next().await.transpose()? else { bail!("it was cancelled") };
+            let Some(delivery) = consumer.next().await.transpose()? else {
+                bail!("it was cancelled")
+            };
             check(&delivery.data)?;
             if read % ACK_EVERY == 0 || read == self.job.count {
                 delivery.ack(BasicAckOptions { multiple: true }).await?;
@@ -59,7 +74,10 @@ impl<'j> Queue<'j> {
 
     /// Returns the number of its messages.
     fn delete(self) -> Result<u64> {
-        Ok(self.runtime.block_on(self.channel.queue_delete(self.job.name.as_str().into(), Default::default()))?.into())
+        Ok(self
+            .runtime
+            .block_on(self.channel.queue_delete(self.job.name.as_str().into(), Default::default()))?
+            .into())
     }
 }
 
@@ -75,7 +93,8 @@ pub(super) fn read(job: &Job) -> Timed {
 }
 
 pub(super) fn write(job: &Job) -> Timed {
-    let (queue, sink) = (Queue::new(job)?, RabbitSink::queue(&job.server, &job.name).value("value"));
+    let (queue, sink) =
+        (Queue::new(job)?, RabbitSink::queue(&job.server, &job.name).value("value"));
     let add = |topology: &mut Topology| _ = topology.operator("out", sink).from("in");
     let elapsed = if job.is_bare { queue.fill() } else { time_bolt(job, add) }?;
     Ok((elapsed, queue.delete()?))

@@ -33,7 +33,12 @@ fn repeat<T: FromRedisValue>(
 
 pub(super) fn read(job: &Job) -> Timed {
     let (mut redis, name) = (connect(job)?, job.name.as_str());
-    repeat(&mut redis, job.count, || cmd("XADD").arg(&[name, "*", "m", MESSAGE]).take(), |_: String| Ok(()))?;
+    repeat(
+        &mut redis,
+        job.count,
+        || cmd("XADD").arg(&[name, "*", "m", MESSAGE]).take(),
+        |_: String| Ok(()),
+    )?;
     if !job.is_bare {
         return time_spout(job, RedisStreamSpout::new(&job.server, name).field("m"), || ());
     }
@@ -42,7 +47,8 @@ pub(super) fn read(job: &Job) -> Timed {
     let elapsed = timed(|| {
         while acked < job.count {
             let words = ["GROUP", "all", "one", "COUNT", "1024", "STREAMS", name, ">"];
-            let (streams, mut ack): (Entries, _) = (cmd("XREADGROUP").arg(&words).query(&mut redis)?, cmd("XACK"));
+            let (streams, mut ack): (Entries, _) =
+                (cmd("XREADGROUP").arg(&words).query(&mut redis)?, cmd("XACK"));
             ack.arg(name).arg("all");
             for (id, (_, payload)) in &streams[0].1 {
                 check(payload)?;
@@ -58,7 +64,12 @@ pub(super) fn read(job: &Job) -> Timed {
 pub(super) fn write(job: &Job) -> Timed {
     let (mut redis, name) = (connect(job)?, job.name.as_str());
     let elapsed = if job.is_bare {
-        repeat(&mut redis, job.count, || cmd("RPUSH").arg(name).arg(MESSAGE).take(), |_: u64| Ok(()))
+        repeat(
+            &mut redis,
+            job.count,
+            || cmd("RPUSH").arg(name).arg(MESSAGE).take(),
+            |_: u64| Ok(()),
+        )
     } else {
         let sink = RedisSink::new(&job.server, ["RPUSH", name, "{value}"]);
         time_bolt(job, |topology| _ = topology.operator("out", sink).from("in"))
@@ -70,10 +81,17 @@ pub(super) fn look_up(job: &Job) -> Timed {
     let mut redis = connect(job)?;
     cmd("SET").arg(MESSAGE).arg(MESSAGE).exec(&mut redis)?;
     let elapsed = if job.is_bare {
-        repeat(&mut redis, job.count, || cmd("GET").arg(MESSAGE).take(), |found: Vec<u8>| check(&found))
+        repeat(
+            &mut redis,
+            job.count,
+            || cmd("GET").arg(MESSAGE).take(),
+            |found: Vec<u8>| check(&found),
+        )
     } else {
         time_bolt(job, |topology| {
-            topology.operator("get", RedisLookup::new(&job.server, ["GET", "{value}"], ["found"])).from("in");
+            topology
+                .operator("get", RedisLookup::new(&job.server, ["GET", "{value}"], ["found"]))
+                .from("in");
             topology.bolt_fn("check", check_tuple).shuffle("get");
         })
     }?;

@@ -15,7 +15,9 @@ const BUFFER_BYTES: usize = 64 << 10;
 const LINE_BYTES: usize = MESSAGE.len() + 1;
 
 fn time_sink(job: &Job, sink: SocketSink) -> Result<Duration> {
-    time_bolt(job, |topology| _ = topology.tracking(false).operator("out", sink.value("value")).from("in"))
+    time_bolt(job, |topology| {
+        _ = topology.tracking(false).operator("out", sink.value("value")).from("in")
+    })
 }
 
 pub(super) fn read_tcp(job: &Job) -> Timed {
@@ -23,13 +25,17 @@ pub(super) fn read_tcp(job: &Job) -> Timed {
     let address = listener.local_addr()?;
     let feed = move || {
         let (mut stream, lines) = (listener.accept()?.0, format!("{MESSAGE}\n").repeat(1_024));
-        batches(count, 1_024).try_for_each(|size| stream.write_all(&lines.as_bytes()[..size as usize * LINE_BYTES]))
+        batches(count, 1_024)
+            .try_for_each(|size| stream.write_all(&lines.as_bytes()[..size as usize * LINE_BYTES]))
     };
     if !job.is_bare {
-        return time_spout(job, SocketSpout::connect(address.to_string(), Framing::Lines), || drop(thread::spawn(feed)));
+        return time_spout(job, SocketSpout::connect(address.to_string(), Framing::Lines), || {
+            drop(thread::spawn(feed))
+        });
     }
     thread::spawn(feed);
-    let (mut reader, mut line) = (BufReader::with_capacity(BUFFER_BYTES, TcpStream::connect(address)?), String::new());
+    let (mut reader, mut line) =
+        (BufReader::with_capacity(BUFFER_BYTES, TcpStream::connect(address)?), String::new());
     let read_one = |_| {
         line.clear();
         reader.read_line(&mut line)?;
@@ -41,11 +47,15 @@ pub(super) fn read_tcp(job: &Job) -> Timed {
 pub(super) fn write_tcp(job: &Job) -> Timed {
     let listener = TcpListener::bind(ANY_PORT)?;
     let address = listener.local_addr()?;
-    let reader = thread::spawn(move || io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, listener.accept()?.0), &mut io::sink()));
+    let reader = thread::spawn(move || {
+        io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, listener.accept()?.0), &mut io::sink())
+    });
     let elapsed = if job.is_bare {
         let mut writer = BufWriter::with_capacity(BUFFER_BYTES, TcpStream::connect(address)?);
         timed(|| {
-            (0..job.count).try_for_each(|_| writer.write_all(MESSAGE.as_bytes()).and_then(|()| writer.write_all(b"\n")))?;
+            (0..job.count).try_for_each(|_| {
+                writer.write_all(MESSAGE.as_bytes()).and_then(|()| writer.write_all(b"\n"))
+            })?;
             Ok(writer.flush()?)
         })
     } else {
@@ -58,15 +68,23 @@ pub(super) fn write_tcp(job: &Job) -> Timed {
 pub(super) fn read_udp(job: &Job) -> Timed {
     let (socket, sender) = (UdpSocket::bind(ANY_PORT)?, UdpSocket::bind(ANY_PORT)?);
     let address = socket.local_addr()?;
-    let feed = move || drop(thread::spawn(move || while sender.send_to(MESSAGE.as_bytes(), address).is_ok() {}));
+    let feed = move || {
+        drop(thread::spawn(move || while sender.send_to(MESSAGE.as_bytes(), address).is_ok() {}))
+    };
     if !job.is_bare {
         drop(socket);
-        let (elapsed, read) = time_spout(job, SocketSpout::udp(address.to_string(), Framing::Datagram), feed)?;
+        let (elapsed, read) =
+            time_spout(job, SocketSpout::udp(address.to_string(), Framing::Datagram), feed)?;
         return Ok((elapsed, read.min(job.count)));
     }
     feed();
     let mut datagram = [0; 1 << 16];
-    let read_one = |_| socket.recv_from(&mut datagram).map_err(Into::into).and_then(|(length, _)| check(&datagram[..length]));
+    let read_one = |_| {
+        socket
+            .recv_from(&mut datagram)
+            .map_err(Into::into)
+            .and_then(|(length, _)| check(&datagram[..length]))
+    };
     Ok((timed(|| (0..job.count).try_for_each(read_one))?, job.count))
 }
 
