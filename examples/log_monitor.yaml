@@ -1,6 +1,6 @@
 # Raises an alert when a client passes a request limit in a window.
 #
-#   eyewall run examples/log_monitor.yaml --set rabbitmq=URL --state monitor.state
+#   eyewall run examples/log_monitor.yaml --set rabbitmq=URL --state monitor.state --set-aside bad.jsonl
 #
 # Each message in the queue `logs` is a line of a combined log. Alerts go to the queue `alerts` as JSON.
 # The state folder keeps the open windows, whose messages RabbitMQ no longer has.

@@ -3,7 +3,8 @@
 #   pip install -r examples/multilang/requirements.txt
 #   eyewall run examples/kafka_dates/topology.yaml --set brokers=HOST:PORT
 #
-# Run it twice, and the two share the partitions. With `--state DIR` one copies each record exactly once.
+# Run it twice, and the two share the partitions. With `--state DIR` one copies exactly once.
+# Keys and values must be text, and tombstones are skipped.
 name: kafka-dates
 parameters:
   brokers: localhost:9092

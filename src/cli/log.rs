@@ -57,6 +57,8 @@ impl<S: Subscriber> Layer<S> for Log {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut line = String::from(match *event.metadata().level() {
             _ if event.metadata().target() == SET_ASIDE && !self.may_show_record() => return,
+            // The connector says what matters of these, and many are no faults.
+            _ if event.metadata().target().starts_with("lapin") => return,
             Level::ERROR if event.metadata().target() == FAILURE => return,
             Level::ERROR => "error: ",
             Level::WARN => "warning: ",

@@ -61,5 +61,9 @@ impl Outage {
 
 /// An error that names the server, and none of its secrets.
 pub(super) fn naming(server: impl Display, cause: impl Display) -> anyhow::Error {
-    anyhow::anyhow!("{}: {}", mask(&server.to_string()), mask(&format!("{cause:#}")))
+    // In running text a URL ends at a space, but here that may be part of its password.
+    let server = server.to_string();
+    let server =
+        if server.contains("://") { server.replace(char::is_whitespace, "%20") } else { server };
+    anyhow::anyhow!("{}: {}", mask(&server), mask(&format!("{cause:#}")))
 }

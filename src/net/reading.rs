@@ -124,10 +124,14 @@ impl Reading {
         let mut values = recycle(std::mem::take(&mut self.values));
         let read = match (&self.payload, payload) {
             (Payload::Whole, _) => {
-                Ok(values.extend(extras.clone().chain([text_or_bytes(payload)])))
+                values.extend(extras.clone().chain([text_or_bytes(payload)]));
+                Ok(())
             }
             (_, None) => Ok(()),
-            (Payload::Bytes, Some(bytes)) => Ok(values.push(ValueRef::Bytes(bytes))),
+            (Payload::Bytes, Some(bytes)) => {
+                values.push(ValueRef::Bytes(bytes));
+                Ok(())
+            }
             (Payload::Parsed(fields, _), Some(bytes)) => {
                 read_record(self.parser.as_deref_mut(), fields, bytes, &mut values)
             }
@@ -162,7 +166,10 @@ fn read_record<'a>(
     let text = text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line));
     match parser {
         Some(parser) => parse(parser, text, fields, values),
-        None => Ok(values.push(ValueRef::Text(text))),
+        None => {
+            values.push(ValueRef::Text(text));
+            Ok(())
+        }
     }
 }
 

@@ -131,7 +131,7 @@ impl Plan {
                 component: Some(planned.id.clone()),
                 message: format!(
                     "a crash would lose its state, of messages that `{}` has acked; give the \
-                     topology a state folder (`--state DIR`), or say `accept_lost_state`",
+                     topology a state folder (`--state DIR`), or set `accept_lost_state` in its `config`",
                     spout.id
                 ),
             })

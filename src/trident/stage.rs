@@ -85,7 +85,10 @@ pub(super) struct Stage {
 
 impl Bolt for Stage {
     fn declare(&self, bolt: &mut Declaration) {
-        bolt.needs_epochs().stateless();
+        bolt.needs_epochs();
+        if self.work.table.is_none() {
+            bolt.stateless();
+        }
         if self.is_outside {
             bolt.seldom_blocking().commits_in_order();
         }

@@ -70,7 +70,7 @@ fn mistakes_are_named_and_a_refused_command_is_set_aside() {
     let cases = [
         (server.address().replace("hunter2", "hunter3"), "invalid username-password pair"),
         (server.address().replace(":hunter2@", ""), "uthentication required"),
-        (format!("redis://:hunter2@127.0.0.1:{}", free_ports()), "Connection refused"),
+        (format!("redis://:hunter2 hunter2@127.0.0.1:{}", free_ports()), "Connection refused"),
     ];
     for (url, words) in cases {
         assert_refused(Some(&format!("redis_stream: {{url: '{url}', stream: s}}")), None, words);
@@ -153,6 +153,37 @@ bolts: [{id: out, from: in, file: {path: copy.txt, format: lines}}]");
         desk.read("copy.txt").lines().count() == 10 && pending(&server, "all") == 0
     });
     assert_each_once(desk.read("copy.txt").lines().map(str::to_owned).collect(), 10);
+}
+
+#[test]
+fn a_slow_task_keeps_its_entries_from_its_fellows() {
+    let server = Server::start("redis");
+    add_numbers(&server, 20);
+    let desk = desk(&server, "
+spouts: [{id: in, parallelism: 2, redis_stream: {url: URL, stream: numbers, claim_after: 50ms, columns: [n: int]}}]
+bolts: [{id: out, from: in, file: {path: copy.txt, format: lines}}]");
+    let mut job = Job::start(&desk, "run job.yaml --state s");
+    job.until("all", || desk.read("copy.txt").lines().count() >= 20);
+    job.drain().ok();
+    assert_each_once(desk.read("copy.txt").lines().map(str::to_owned).collect(), 20);
+}
+
+#[test]
+fn a_trident_state_behind_a_stream_needs_a_state_folder() {
+    let spout = eyewall::net::redis::RedisStreamSpout::new(
+        format!("redis://127.0.0.1:{}", free_ports()),
+        "games",
+    );
+    let (mut topology, trident) = (Topology::new("scores"), Trident::new());
+    topology.spout("games", move || spout.clone());
+    trident.stream("games").group_by(["id"]).persistent_aggregate(
+        "totals",
+        MapState::memory(),
+        "total",
+        Sum("value"),
+    );
+    trident.add_to(&mut topology).unwrap();
+    assert_says(topology.run().unwrap_err(), "accept_lost_state");
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub(super) struct Group {
     pub(super) seats: Vec<Seat>,
     /// Each partition, by its number.
     pub(super) places: Mutex<Vec<Place>>,
-    /// The offsets in the checkpoint.
+    /// The offsets in the checkpoint, and where a sole member has begun in the other partitions.
     pub(super) saved: Mutex<BTreeMap<Place, i64>>,
     pub(super) tasks_gone: AtomicUsize,
     pub(super) failure: Mutex<Option<Error>>,

@@ -96,6 +96,9 @@ impl Member {
             }
             let offset =
                 saved.get(&place).copied().or_else(|| starts.next()).context("it has no offset")?;
+            if self.is_sole {
+                self.group.saved.lock().insert(place.clone(), offset);
+            }
             let claim = Arc::new(Claim::new(place.clone(), self.number(&place)?, offset));
             self.claims.lock().push((Arc::clone(&claim), None));
             Ok(claim)
@@ -266,7 +269,8 @@ pub(super) fn judge(error: &KafkaError) -> Result<()> {
             | BadMessage
             | NotImplemented,
         ) => bail!("{error}"),
-        _ => Ok(ensure!(!matches!(error, KafkaError::MessageConsumptionFatal(_)), "{error}")),
+        _ if matches!(error, KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
+        _ => Ok(()),
     }
 }
 

@@ -187,7 +187,7 @@ impl Bolt for KafkaSink {
             let (topology, id) = (context.topology(), context.component());
             self.outbound.id = format!("eyewall.{topology}.{id}.{:016x}", fastrand::u64(..));
         }
-        *self.mode.get() = if context.has_epochs() {
+        *self.mode.get() = if context.state_folder().is_some() {
             Mode::AtCommit(Transactor::start(
                 &self.settings,
                 &self.topic,
@@ -195,6 +195,7 @@ impl Bolt for KafkaSink {
                 context,
             )?)
         } else {
+            context.repeats_on_rollback();
             let (anchors, free, reports) = Default::default();
             let producer = Producer::connect(&self.settings, &self.topic, None, context)?;
             Mode::AtOnce(Flight { producer, anchors, free, count: 0, reports, failure: None })
@@ -240,7 +241,8 @@ impl Bolt for KafkaSink {
         self.flush(out).map_err(|error| self.settings.named(error))
     }
 
-    fn barrier(&mut self, epoch: u64, _: &mut Emitter) -> Result<()> {
+    fn barrier(&mut self, epoch: u64, out: &mut Emitter) -> Result<()> {
+        self.wind_down(out)?;
         let outbound = &mut *self.outbound;
         outbound.bytes = std::mem::take(&mut self.bytes).into();
         (outbound.epoch, outbound.lengths) = (epoch, std::mem::take(&mut self.lengths));

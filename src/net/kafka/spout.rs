@@ -39,6 +39,8 @@ pub struct KafkaSpout {
     offsets: State<BTreeMap<Place, i64>>,
 }
 
+type Progress = Vec<(Arc<Claim>, i64)>;
+
 struct Live {
     /// In the order of their serial numbers.
     readers: Vec<Reader>,
@@ -53,7 +55,7 @@ struct Live {
     has_epochs: bool,
     has_failed: bool,
     /// How far each claim was read at the end of each epoch that is not committed.
-    epochs: VecDeque<(u64, Vec<(Arc<Claim>, i64)>)>,
+    epochs: VecDeque<(u64, Progress)>,
     seat: usize,
     waker: Waker,
     group: Arc<Group>,
@@ -326,7 +328,11 @@ impl Spout for KafkaSpout {
     }
 
     fn barrier(&mut self, epoch: u64, _: &mut SpoutEmitter) -> Result<()> {
-        let Live { readers, epochs, .. } = self.live.get();
+        let Live { readers, epochs, group, .. } = self.live.get();
+        // Another task may not have taken its share yet, and a checkpoint must have all or none.
+        for (place, &offset) in group.saved.lock().iter() {
+            self.offsets.entry(place.clone()).or_insert(offset);
+        }
         let read = Vec::from_iter(
             readers
                 .iter()

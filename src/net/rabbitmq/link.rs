@@ -38,8 +38,9 @@ fn finish<T>(runtime: &Runtime, future: impl AsyncFnOnce() -> T) -> T {
 impl Link {
     pub(super) fn open(url: &str, client: &str) -> Result<Self> {
         // The text of a URL that is wrong may hold a password anywhere.
-        let mut uri: AMQPUri =
-            url.parse().ok().context("its URL is not like amqp://HOST:PORT/VHOST")?;
+        let mut uri: AMQPUri = url.parse().ok().context(
+            "its URL is not like amqp://HOST:PORT/VHOST, or its password is not percent-encoded",
+        )?;
         if uri.vhost.is_empty() {
             // People end a URL with a slash, and no server has the host with no name.
             uri.vhost = "/".to_owned();

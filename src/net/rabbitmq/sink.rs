@@ -1,6 +1,6 @@
 use std::pin::pin;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use futures_lite::future::poll_once;
 use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareOptions};
 use lapin::types::{FieldTable, ShortString};
@@ -10,7 +10,7 @@ use super::link::{Link, name};
 use crate::format::Output;
 use crate::net::body::{Body, body_options};
 use crate::net::courier::{Batch, Courier, Fate, Own, Round, courier_bolt};
-use crate::net::outage::GLANCE;
+use crate::net::outage::{Fatal, GLANCE};
 use crate::net::reading::text_or_bytes;
 use crate::net::template::Template;
 use crate::{Context, Emitter, Schema, Tuple};
@@ -73,6 +73,14 @@ courier_bolt!(RabbitSink);
 /// A packed message is the length of its routing key in one byte, that key, and its body.
 fn unpack(message: &[u8]) -> (&[u8], &[u8]) {
     message[1..].split_at(message[0].into())
+}
+
+/// A missing permission, or a message past the server's limit, closes the channel at every try.
+fn judge(error: Error) -> Error {
+    let text = error.to_string();
+    let is_lasting =
+        ["ACCESS_REFUSED", "PRECONDITION_FAILED"].iter().any(|code| text.contains(code));
+    if is_lasting { Fatal(text).into() } else { error }
 }
 
 impl Courier for Publisher {
@@ -158,16 +166,18 @@ impl Courier for Publisher {
             anyhow::Ok((confirmed, returned))
         };
         // A server that is short of memory or disk takes nothing, for as long as that lasts.
-        let (confirmed, mut returned) = link.run(async || {
-            let mut publish = pin!(publish);
-            loop {
-                if let Ok(outcome) = tokio::time::timeout(GLANCE, &mut publish).await {
-                    return outcome;
+        let (confirmed, mut returned) = link
+            .run(async || {
+                let mut publish = pin!(publish);
+                loop {
+                    if let Ok(outcome) = tokio::time::timeout(GLANCE, &mut publish).await {
+                        return outcome;
+                    }
+                    ensure!(!out.context().is_killed(), "the run was killed");
+                    out.reset_timeout();
                 }
-                ensure!(!out.context().is_killed(), "the run was killed");
-                out.reset_timeout();
-            }
-        })?;
+            })
+            .map_err(judge)?;
         for ((key, body), is_confirmed) in batch.messages().map(unpack).zip(confirmed) {
             // The client may hand a returned message to another's confirm.
             let own = returned

@@ -105,7 +105,7 @@ impl Broker for Client {
                     .context("it has cancelled the consumer, as when a queue is deleted")??;
                 let extras = [delivery.routing_key.as_str().into(), delivery.redelivered.into()];
                 messages.push(Message {
-                    id: base + u64::from(delivery.delivery_tag),
+                    id: base + delivery.delivery_tag,
                     payload: Ok(delivery.data),
                     extras,
                 });

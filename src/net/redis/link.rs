@@ -5,11 +5,13 @@ use std::time::Duration;
 use anyhow::{Error, Result};
 use redis::{Client, Connection, RedisError, ServerError};
 
+use crate::Emitter;
 use crate::net::courier::Own;
 use crate::net::outage::{Fatal, TIME_TO_CONNECT, naming};
 
 /// Less than the default message timeout, so that a server that hangs causes no replays.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(20);
+const REPLIES_TO_A_RESET: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -49,8 +51,11 @@ impl Link {
     pub(super) fn connect(&mut self) -> Result<()> {
         // The text of a URL that is wrong may hold a password anywhere.
         let client = Client::open(self.url.as_str()).ok();
-        let client =
-            client.ok_or_else(|| Error::msg("its URL is not like redis://HOST:PORT/DB"))?;
+        let client = client.ok_or_else(|| {
+            Error::msg(
+                "its URL is not like redis://HOST:PORT/DB, or its password is not percent-encoded",
+            )
+        })?;
         let open = || {
             let connection = client.get_connection_with_timeout(TIME_TO_CONNECT)?;
             connection.set_read_timeout(Some(TIME_TO_ANSWER))?;
@@ -79,6 +84,15 @@ impl Link {
             self.connection = Own(None);
             self.failed(&error)
         })
+    }
+
+    /// The reply to the command at place `at` of a pipeline, whose tuples must not time out meanwhile.
+    #[inline]
+    pub(super) fn reply(&mut self, at: usize, out: &mut Emitter) -> Result<redis::Value> {
+        if at.is_multiple_of(REPLIES_TO_A_RESET) {
+            out.reset_timeout();
+        }
+        self.with(Connection::recv_response)
     }
 
     /// # Errors

@@ -63,15 +63,14 @@ impl RedisLookup {
         Self { link: Link::new(url), command: Command::new(command), fields, waiting: Own(None) }
     }
 
-    fn ask(&mut self) -> Result<Vec<Result<Value, String>>> {
+    fn ask(&mut self, out: &mut Emitter) -> Result<Vec<Result<Value, String>>> {
         if !self.link.is_connected() {
             self.link.connect()?;
         }
         let Waiting { commands, anchors, .. } = self.waiting.get();
-        let replies: Vec<_> = self.link.with(|redis| {
-            redis.send_packed_command(commands)?;
-            anchors.iter().map(|_| redis.recv_response()).collect()
-        })?;
+        self.link.with(|redis| redis.send_packed_command(commands))?;
+        let replies: Vec<_> =
+            (0..anchors.len()).map(|at| self.link.reply(at, out)).collect::<Result<_>>()?;
         let read = |reply| match reply {
             redis::Value::ServerError(error) => match self.link.judge(&error)? {
                 Objection::Refused(cause) => Ok(Err(cause)),
@@ -88,7 +87,7 @@ impl RedisLookup {
             return Ok(());
         }
         let replies = loop {
-            match self.ask() {
+            match self.ask(out) {
                 Ok(replies) => break replies,
                 Err(error) if error.is::<Fatal>() => return Err(error),
                 Err(error) if self.waiting.get().outage.wait_in_bolt(&error, out) => {}

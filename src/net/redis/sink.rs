@@ -50,11 +50,20 @@ impl Courier for Writer {
         self.command.pack(tuple, input, bytes)
     }
 
-    fn deliver(&mut self, batch: &Batch<'_>, fates: &mut Vec<Fate>, _: &mut Emitter) -> Result<()> {
+    fn deliver(
+        &mut self,
+        batch: &Batch<'_>,
+        fates: &mut Vec<Fate>,
+        out: &mut Emitter,
+    ) -> Result<()> {
         self.link.with(|redis| redis.send_packed_command(batch.bytes))?;
-        for command in batch.messages() {
-            let redis::Value::ServerError(error) = self.link.with(|redis| redis.recv_response())?
-            else {
+        for (at, command) in batch.messages().enumerate() {
+            let reply = self.link.reply(at, out)?;
+            // What follows a deferred command is sent again after it, or an old value would win.
+            if matches!(fates.last(), Some(Fate::Deferred(_))) {
+                continue;
+            }
+            let redis::Value::ServerError(error) = reply else {
                 fates.push(Fate::Stored);
                 continue;
             };

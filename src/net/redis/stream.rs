@@ -47,12 +47,16 @@ struct Client {
     pending_after: Option<String>,
     /// Where it is in the others' pending entries, and when to look at more.
     claims: (String, Option<Instant>),
+    /// The names of all of this spout's tasks.
+    fellows: Vec<String>,
     last_id: u64,
     unacked: Arc<Mutex<Unacked>>,
 }
 
 #[derive(Default)]
 struct Unacked {
+    /// Not until the run has begun, when every task has acked what its checkpoint covers.
+    may_claim: bool,
     by_id: BTreeMap<u64, crate::tuple::Text>,
     entries: AHashSet<crate::tuple::Text>,
 }
@@ -69,7 +73,8 @@ impl RedisStreamSpout {
             skips_history: false,
             claim_after: Duration::from_secs(60),
             pending_after: None,
-            claims: ("0".to_owned(), None),
+            claims: ("-".to_owned(), None),
+            fellows: Vec::new(),
             last_id: 0,
             unacked: Arc::default(),
         };
@@ -141,19 +146,23 @@ impl Client {
         Ok(entries)
     }
 
+    /// Leaves alone what its fellow tasks hold, however long, since they are alive.
     fn claim(&mut self) -> Result<Vec<Reply>> {
-        let mut command = self.command("XAUTOCLAIM");
-        command
-            .arg(&self.consumer)
-            .arg(self.claim_after.as_millis() as u64)
-            .arg(&self.claims.0)
-            .arg("COUNT")
-            .arg(BATCH);
-        let mut reply = items(self.link.with(|redis| command.query(redis))?).into_iter();
-        let cursor = reply.next().as_ref().and_then(text).unwrap_or("0-0").to_owned();
-        let rest = if cursor == "0-0" { self.claim_after / 2 } else { Duration::ZERO };
-        self.claims = (cursor, Some(Instant::now() + rest));
-        Ok(reply.next().map(items).unwrap_or_default())
+        let (mut list, idle) = (self.command("XPENDING"), self.claim_after.as_millis() as u64);
+        list.arg("IDLE").arg(idle).arg(&self.claims.0).arg("+").arg(BATCH);
+        let held: Vec<(String, String, u64, u64)> = self.link.with(|redis| list.query(redis))?;
+        self.claims = match held.last() {
+            Some((id, ..)) => (format!("({id}"), None),
+            None => ("-".to_owned(), Some(Instant::now() + self.claim_after / 2)),
+        };
+        let ids = Vec::from_iter(
+            held.iter().filter(|entry| !self.fellows.contains(&entry.1)).map(|entry| &entry.0),
+        );
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let command = self.command("XCLAIM").arg(&self.consumer).arg(idle).arg(ids).take();
+        Ok(items(self.link.with(|redis| command.query(redis))?))
     }
 
     fn payload(&self, fields: Vec<Reply>) -> Result<Vec<u8>, (String, Value)> {
@@ -223,8 +232,9 @@ impl Broker for Client {
     }
 
     fn fetch(&mut self) -> Result<Vec<Message>> {
-        let is_time_to_claim =
-            self.pending_after.is_none() && self.claims.1.is_none_or(|due| due <= Instant::now());
+        let is_time_to_claim = self.pending_after.is_none()
+            && self.unacked.lock().may_claim
+            && self.claims.1.is_none_or(|due| due <= Instant::now());
         let entries = if is_time_to_claim { self.claim() } else { self.read() }?;
         let (mut messages, mut unacked) = (Vec::with_capacity(entries.len()), self.unacked.lock());
         for entry in entries {
@@ -251,7 +261,7 @@ impl Broker for Client {
         ids.iter().filter_map(|id| unacked.by_id.get(id)).for_each(|name| _ = command.arg(&**name));
         drop(unacked);
         self.link.with(|redis| command.exec(redis))?;
-        let Unacked { by_id, entries } = &mut *self.unacked.lock();
+        let Unacked { by_id, entries, .. } = &mut *self.unacked.lock();
         ids.iter().filter_map(|id| by_id.remove(id)).for_each(|name| _ = entries.remove(&name));
         Ok(())
     }
@@ -264,11 +274,12 @@ impl Spout for RedisStreamSpout {
 
     fn open(&mut self, context: &Context) -> Result<()> {
         context.await_helpers();
-        let Client { group, consumer, unacked, stream, .. } = &mut self.client;
+        let Client { group, consumer, fellows, unacked, stream, .. } = &mut self.client;
         let machine = || rustix::system::uname().nodename().to_string_lossy().into_owned();
         group.get_or_insert_with(|| format!("{}.{}", context.topology(), context.component()));
-        *consumer =
-            Some(format!("{}-{}", consumer.take().unwrap_or_else(machine), context.task_index()));
+        let name = consumer.take().unwrap_or_else(machine);
+        *fellows = (0..context.task_count()).map(|index| format!("{name}-{index}")).collect();
+        *consumer = Some(fellows[context.task_index()].clone());
         context.name_partition(context.task_index(), &*stream);
         (*unacked, self.context) = (Arc::default(), Own(Some(context.clone())));
         Ok(())
@@ -293,7 +304,11 @@ impl Spout for RedisStreamSpout {
 
     #[inline]
     fn next_tuple(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
-        self.queue.get().next(&mut self.reading, out)
+        let queue = self.queue.get();
+        if queue.emitted == 0 {
+            self.client.unacked.lock().may_claim = true;
+        }
+        queue.next(&mut self.reading, out)
     }
 
     fn ack(&mut self, id: u64) {

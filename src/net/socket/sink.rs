@@ -166,7 +166,8 @@ impl Courier for Sender {
         let sent = match self.socket.get() {
             (Socket::Udp(socket, to), _) => batch.messages().try_for_each(|message| {
                 socket.send_to(message, *to)?;
-                Ok(fates.push(Fate::Stored))
+                fates.push(Fate::Stored);
+                Ok(())
             }),
             (Socket::Tcp(stream), lost) => {
                 let mut written = 0;

@@ -101,12 +101,16 @@ impl SocketSpout {
                 let listener =
                     TcpListener::bind(resolve(&address)?[0]).with_context(cannot_listen)?;
                 listener.set_nonblocking(true)?;
-                Intake::start(context, move |supply| Ok(tcp::accept(&listener, framing, supply)))
+                Intake::start(context, move |supply| {
+                    tcp::accept(&listener, framing, supply);
+                    Ok(())
+                })
             }
             Role::Connects => {
                 let stream = tcp::connect(&address)?;
                 Intake::start(context, move |supply| {
-                    Ok(tcp::follow(stream, &address, framing, supply))
+                    tcp::follow(stream, &address, framing, supply);
+                    Ok(())
                 })
             }
             Role::Udp => {

@@ -66,7 +66,10 @@ fn read(
     while supply.is_open() {
         buffer.resize(buffer.len().max(filled + READ_BYTES / 2), 0);
         match stream.read(&mut buffer[filled..]) {
-            Ok(0) => return Ok(offer(buffer[..filled].to_vec(), None)),
+            Ok(0) => {
+                offer(buffer[..filled].to_vec(), None);
+                return Ok(());
+            }
             Ok(read) => filled += read,
             Err(error)
                 if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
@@ -90,7 +93,8 @@ fn read(
             anyhow::bail!("a frame was longer than 1 MiB");
         }
     }
-    Ok(offer(buffer[..filled].to_vec(), Some("the spout was stopped in the middle of it")))
+    offer(buffer[..filled].to_vec(), Some("the spout was stopped in the middle of it"));
+    Ok(())
 }
 
 pub(super) fn accept(listener: &TcpListener, framing: Framing, supply: &Supply<Chunk>) {

@@ -84,7 +84,8 @@ impl Topic {
         consumer.subscribe(&[&self.name])?;
         let (mut began, mut commits) = (Instant::now(), 0);
         for read in 0..count {
-            let Some(record) = consumer.poll(PATIENCE) else {
+            // A poll that has served a rebalance or a commit returns nothing.
+            let Some(record) = (0..10).find_map(|_| consumer.poll(PATIENCE)) else {
                 bail!("the topic has only {read} records")
             };
             handle(record?.payload().unwrap_or_default())?;
@@ -157,7 +158,14 @@ fn copy_bare(job: &Job, from: &Topic, to: &Topic) -> Result<Duration> {
         producer.commit_transaction(PATIENCE)?;
         Ok(producer.begin_transaction()?)
     };
-    from.consume(job.count, |payload| Ok(to.send(&producer, payload)), commit)
+    from.consume(
+        job.count,
+        |payload| {
+            to.send(&producer, payload);
+            Ok(())
+        },
+        commit,
+    )
 }
 
 fn copy_in_topology(job: &Job, from: &Topic, to: &Topic) -> Result<Duration> {

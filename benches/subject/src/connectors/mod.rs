@@ -102,7 +102,7 @@ fn time_bolt(job: &Job, add: impl FnOnce(&mut Topology)) -> Result<Duration> {
     topology.spout("in", move || Messages(count)).outputs(["value"]);
     add(&mut topology);
     let running = topology.start()?;
-    timed(|| Ok(drop(running.wait()?)))
+    timed(|| running.wait().map(drop).map_err(Into::into))
 }
 
 fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {

@@ -49,8 +49,8 @@ impl<'j> Queue<'j> {
                 .await?
                 .await
         };
-        let send = |size| Ok(drop(self.runtime.block_on(try_join_all((0..size).map(&publish)))?));
-        timed(|| batches(self.job.count, UNCONFIRMED).try_for_each(send))
+        let send = |size| self.runtime.block_on(try_join_all((0..size).map(&publish))).map(drop);
+        timed(|| Ok(batches(self.job.count, UNCONFIRMED).try_for_each(send)?))
     }
 
     async fn consume(&self) -> Result<()> {

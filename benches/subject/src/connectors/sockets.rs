@@ -94,7 +94,7 @@ pub(super) fn write_udp(job: &Job) -> Timed {
     let (address, mut first) = (receiver.local_addr()?, [0; MESSAGE.len()]);
     let elapsed = if job.is_bare {
         socket.connect(address)?;
-        timed(|| (0..job.count).try_for_each(|_| Ok(drop(socket.send(MESSAGE.as_bytes())?))))
+        timed(|| Ok((0..job.count).try_for_each(|_| socket.send(MESSAGE.as_bytes()).map(drop))?))
     } else {
         time_sink(job, SocketSink::udp(address.to_string(), Framing::Datagram))
     }?;
