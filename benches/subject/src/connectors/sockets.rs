@@ -1,4 +1,4 @@
-//! The far end is a thread that does as little as it can. Sockets confirm nothing, so nothing is tracked.
+//! The far end is a thread that does as little as it can. Sockets confirm nothing, so a sink is not tracked.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
