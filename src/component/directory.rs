@@ -41,6 +41,7 @@ pub(crate) struct Entry {
     /// That of each input.
     pub(crate) groupings: Vec<Grouping>,
     /// Whether each input is a feedback edge.
+    #[cfg_attr(not(feature = "web"), expect(dead_code))]
     pub(crate) feedback: Vec<bool>,
     pub(crate) outputs: Vec<Arc<Schema>>,
     pub(crate) targets: Vec<String>,
