@@ -151,28 +151,30 @@ impl Plan {
         upstream.find(|(_, spout)| spout.declaration.consumes).map(|(_, spout)| spout)
     }
 
-    /// It has the last task id, so that it changes no other.
     fn add_keeper(&mut self, settings: Settings) {
         self.components.iter_mut().for_each(|planned| planned.reaches.push(false));
+        let waits = std::array::from_fn(|_| Arc::new(Wait::Block) as _);
+        self.add_own("__checkpoints", Body::Keeper, Settings { waits, ..settings });
+    }
+
+    /// Adds an unpinned task of the engine's. It has the last task id, so that it changes no other.
+    pub(crate) fn add_own(&mut self, id: &str, body: Body, settings: Settings) -> &mut Planned {
         let tasks: usize = self.components.iter().map(|planned| planned.tasks.len()).sum();
-        self.bodies.push(Body::Keeper);
-        self.components.push(Planned {
-            id: "__checkpoints".to_owned(),
+        self.bodies.push(body);
+        self.components.push_mut(Planned {
+            id: id.to_owned(),
             is_source: false,
             is_outlet: false,
             forgets_state: false,
             tasks: vec![TaskId(tasks as u32 + 1)],
             executors: 1,
             placement: Placement { blocking: true, ..Placement::default() },
-            settings: Settings {
-                waits: std::array::from_fn(|_| Arc::new(Wait::Block) as _),
-                ..settings
-            },
+            settings,
             declaration: Declaration::default(),
             outputs: Vec::new(),
             inputs: Vec::new(),
             reaches: vec![false; self.bodies.len()],
-        });
+        })
     }
 
     pub(crate) fn has_epochs(&self) -> bool {

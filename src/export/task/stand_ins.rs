@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::roster::Roster;
 use crate::component::{AnyBolt, AnySpout, BoltFn, SpoutFn};
-use crate::topology::{Body, Edge, Made, Placement, Plan, Planned};
+use crate::topology::{Body, Edge, Made, Placement, Plan};
 use crate::{
     Bolt, Declaration, Emitter, Grouping, Next, Spout, SpoutEmitter, TaskId, Tuple, Wait, WhenFull,
 };
@@ -96,7 +96,6 @@ pub(super) fn feed<S: Spout>(
 
 /// Adds `reader`, which gets those `streams` of `source`, in that order.
 pub(super) fn read(plan: &mut Plan, source: usize, streams: Vec<usize>, reader: impl Bolt) {
-    let tasks: usize = plan.components.iter().map(|planned| planned.tasks.len()).sum();
     for (at, planned) in plan.components.iter_mut().enumerate() {
         planned.reaches.push(at == source || planned.reaches[source]);
     }
@@ -114,19 +113,8 @@ pub(super) fn read(plan: &mut Plan, source: usize, streams: Vec<usize>, reader: 
     // There is one instance, so a panic ends the process.
     settings.restarts.limit = 0;
     let reader: Box<dyn AnyBolt> = Box::new(reader);
-    plan.bodies.push(Body::Bolt(Made { first: Some(reader), ..made(idle_bolt) }));
-    plan.components.push(Planned {
-        id: "__storm".to_owned(),
-        is_source: false,
-        is_outlet: false,
-        forgets_state: false,
-        tasks: vec![TaskId(tasks as u32 + 1)],
-        executors: 1,
-        placement: Placement { blocking: true, ..Placement::default() },
-        settings,
-        declaration: Declaration::default(),
-        outputs: plan.components[source].outputs.last().cloned().into_iter().collect(),
-        inputs: streams.into_iter().map(edge).collect(),
-        reaches: vec![false; plan.bodies.len()],
-    });
+    let outputs = plan.components[source].outputs.last().cloned().into_iter().collect();
+    let body = Body::Bolt(Made { first: Some(reader), ..made(idle_bolt) });
+    let planned = plan.add_own("__storm", body, settings);
+    (planned.outputs, planned.inputs) = (outputs, streams.into_iter().map(edge).collect());
 }
