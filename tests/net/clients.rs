@@ -109,6 +109,11 @@ impl Topic {
         values
     }
 
+    /// The next offset of its first partition.
+    pub fn end(&self) -> i64 {
+        self.consumer("reader").fetch_watermarks(self.name, 0, PATIENCE).unwrap().1
+    }
+
     /// The sum of the group's offsets.
     pub fn committed(&self, group: &str) -> i64 {
         let consumer = self.consumer(group);

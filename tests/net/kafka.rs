@@ -192,6 +192,52 @@ bolts: [{{id: out, from: in, stdout: jsonl}}]",
 }
 
 #[test]
+fn only_a_record_past_its_topics_limit_is_set_aside() {
+    let server = shared("kafka");
+    let lines = format!("{}\n{}\n", numbers(0..3_000).join("\n"), "x".repeat(5_000));
+    for (name, options) in [("small", "-q"), ("small-exact", "--state s")] {
+        let topic = Topic::with(&server, name, 1, &[("max.message.bytes", "4000")]);
+        let yaml = format!(
+            "spouts: [{{id: in, file: {{path: lines, format: lines}}}}]
+bolts: [{{id: out, from: in, kafka: {{brokers: '{}', topic: {name}, value: line}}}}]",
+            topic.brokers
+        );
+        let desk = Desk::new().with("job.yaml", &yaml).with("lines", &lines);
+        let desk = keeping_dead_letters(desk, "out");
+        desk.eyewall(&format!("run job.yaml {options}")).ok();
+        assert_each_once(topic.values(), 3_000);
+        assert_eq!(desk.read("dead.jsonl").lines().count(), 1);
+        assert_says(desk.read("dead.jsonl"), "its 5000 bytes");
+    }
+}
+
+struct InEpochs;
+
+impl Bolt for InEpochs {
+    fn declare(&self, bolt: &mut Declaration) {
+        bolt.needs_epochs().stateless();
+    }
+
+    fn execute(&mut self, _: Tuple<'_>, _: &mut Emitter) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn epochs_in_memory_need_no_transactions() {
+    let server = shared("kafka");
+    let topic = Topic::new(&server, "batched", 1);
+    let mut topology = Topology::new("batched");
+    topology.spout("in", || IterSpout::new((0..500_i64).map(|n| (n,)))).outputs(["n"]);
+    topology.bolt("epochs", || InEpochs).global("in");
+    topology.operator("out", KafkaSink::new(&topic.brokers, topic.name).value("n")).from("in");
+    topology.run().unwrap();
+    assert_each_once(topic.values(), 500);
+    // The end of a transaction would have taken an offset.
+    assert_eq!(topic.end(), 500);
+}
+
+#[test]
 fn tls_and_sasl_pass_through_and_mistakes_are_named() {
     let server = shared("kafka");
     let topic = Topic::new(&server, "secure", 1);

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
+use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
 use rdkafka::client::Client;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
@@ -61,6 +62,16 @@ impl Settings {
 
     pub(super) fn named(&self, cause: impl std::fmt::Display) -> Error {
         naming(format_args!("Kafka at {}", self.brokers), cause)
+    }
+
+    /// The largest batch that `topic` takes, if the broker will say.
+    pub(super) fn size_limit(&self, topic: &str) -> Option<usize> {
+        let admin: AdminClient<Troubles> = self.create(&[], &[], Troubles::default()).ok()?;
+        let options = AdminOptions::new().request_timeout(Some(TIME_TO_CONNECT));
+        let topics = [ResourceSpecifier::Topic(topic)];
+        let asked = admin.describe_configs(&topics, &options);
+        let about = futures_lite::future::block_on(asked).ok()?.pop()?.ok()?;
+        about.get("max.message.bytes")?.value.as_ref()?.parse().ok()
     }
 
     /// The number of partitions of `topic`. `poll` lets the client tell of its errors.

@@ -1,20 +1,26 @@
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::{Error, Result, bail};
+use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::client::Settings;
 use super::producer::{Producer, Report, is_unfit};
 use super::transaction::{Outbound, Transactor};
 use crate::net::body::{Body, body_options};
 use crate::net::courier::Own;
+use crate::net::outage::GLANCE;
 use crate::{Anchor, Bolt, Context, Declaration, Emitter, Schema, State, States, Tuple};
 
 const POLL: Duration = Duration::from_millis(1);
 /// With this much waiting for its commit, an epoch ends early.
 const EPOCH_BYTES: usize = 8 << 20;
-/// librdkafka's default, and what it adds to a record at most.
-const MESSAGE_MAX_BYTES: usize = 1_000_000;
+const SIZE_LIMIT: &str = "message.max.bytes";
+const USUAL_SIZE_LIMIT: usize = 1_000_000;
+/// From the least that librdkafka allows, to half of its queue.
+const SIZE_LIMITS: RangeInclusive<usize> = 1_000..=32 << 20;
+/// What librdkafka adds to a record at most.
 const RECORD_OVERHEAD: usize = 128;
 const UNTRACKED: usize = usize::MAX;
 
@@ -33,6 +39,9 @@ pub struct KafkaSink {
     lengths: Vec<[Option<u32>; 2]>,
     most_bytes: usize,
     mode: Own<Mode>,
+    /// Whether a barrier is sure to follow the next commit, and can wait for its transaction.
+    is_midway: bool,
+    has_wound_down: bool,
     outbound: State<Outbound>,
 }
 
@@ -41,6 +50,7 @@ enum Mode {
     Prepared(Context),
     AtOnce(Flight),
     AtCommit(Transactor),
+    Committing(Receiver<Result<Transactor>>),
 }
 
 /// The records that are on their way.
@@ -67,6 +77,8 @@ impl KafkaSink {
             lengths: Vec::new(),
             most_bytes: 0,
             mode: Own(None),
+            is_midway: false,
+            has_wound_down: false,
             outbound: State::default(),
         }
     }
@@ -89,13 +101,25 @@ impl KafkaSink {
         self.key.iter_mut().chain([&mut self.body]).try_for_each(|part| part.fit(inputs))
     }
 
+    /// Returns once nothing is on its way.
     fn flush(&mut self, out: &mut Emitter) -> Result<()> {
         while let Mode::AtOnce(flight) = self.mode.get() {
-            flight.failure.take().map_or(Ok(()), Err)?;
+            flight.failure.take().map_or(Ok(()), |error| Err(self.settings.named(error)))?;
             if flight.count == 0 || out.context().is_killed() {
                 break;
             }
             flight.land(POLL, out);
+        }
+        self.await_transaction(|| out.reset_timeout())
+    }
+
+    fn await_transaction(&mut self, mut meanwhile: impl FnMut()) -> Result<()> {
+        while let Mode::Committing(outcome) = self.mode.get() {
+            match outcome.recv_timeout(GLANCE) {
+                Ok(transactor) => *self.mode.get() = Mode::AtCommit(transactor?),
+                Err(RecvTimeoutError::Timeout) => meanwhile(),
+                Err(RecvTimeoutError::Disconnected) => bail!("its transaction was cut short"),
+            }
         }
         Ok(())
     }
@@ -168,9 +192,16 @@ impl Bolt for KafkaSink {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
-        let given =
-            self.settings.given.get("message.max.bytes").and_then(|bytes| bytes.parse().ok());
-        self.most_bytes = given.unwrap_or(MESSAGE_MAX_BYTES).saturating_sub(RECORD_OVERHEAD);
+        if !self.settings.given.contains_key(SIZE_LIMIT) {
+            // A wrong address or password shows here at once, and with its cause.
+            Producer::connect(&self.settings, &self.topic, None, context)?;
+            // Past its limit a topic refuses a whole batch, with the records that would fit.
+            let limit = self.settings.size_limit(&self.topic).unwrap_or(USUAL_SIZE_LIMIT);
+            let limit = limit.clamp(*SIZE_LIMITS.start(), *SIZE_LIMITS.end());
+            self.settings.given.insert(SIZE_LIMIT.to_owned(), limit.to_string());
+        }
+        let limit = self.settings.given[SIZE_LIMIT].parse().unwrap_or(USUAL_SIZE_LIMIT);
+        self.most_bytes = limit.saturating_sub(RECORD_OVERHEAD);
         self.mode = Own(Some(Mode::Prepared(context.clone())));
         self.resolve(&Vec::from_iter(context.inputs()))
     }
@@ -213,7 +244,7 @@ impl Bolt for KafkaSink {
         let size = self.bytes.len() - start;
         if size > self.most_bytes {
             self.bytes.truncate(start);
-            bail!("its {size} bytes are more than `message.max.bytes` allows");
+            bail!("its {size} bytes are more than the {} that a record may have", self.most_bytes);
         }
         if let Mode::AtOnce(flight) = self.mode.get() {
             let mut rest = &self.bytes[..];
@@ -238,11 +269,14 @@ impl Bolt for KafkaSink {
     }
 
     fn wind_down(&mut self, out: &mut Emitter) -> Result<()> {
-        self.flush(out).map_err(|error| self.settings.named(error))
+        (self.has_wound_down, self.is_midway) = (true, false);
+        self.flush(out)
     }
 
     fn barrier(&mut self, epoch: u64, out: &mut Emitter) -> Result<()> {
-        self.wind_down(out)?;
+        // The next checkpoint no longer holds the last epoch's records.
+        self.flush(out)?;
+        self.is_midway = !self.has_wound_down;
         let outbound = &mut *self.outbound;
         outbound.bytes = std::mem::take(&mut self.bytes).into();
         (outbound.epoch, outbound.lengths) = (epoch, std::mem::take(&mut self.lengths));
@@ -250,13 +284,11 @@ impl Bolt for KafkaSink {
     }
 
     fn commit(&mut self, epoch: u64) -> Result<()> {
-        match self.mode.get() {
-            Mode::AtCommit(transactor)
-                if self.outbound.epoch <= epoch && !self.outbound.lengths.is_empty() =>
-            {
-                transactor.send(&self.outbound)
-            }
-            _ => Ok(()),
+        let is_due = self.outbound.epoch <= epoch && !self.outbound.lengths.is_empty();
+        let is_ready = |mode: &mut Mode| is_due && matches!(mode, Mode::AtCommit(_));
+        if let Some(Mode::AtCommit(transactor)) = self.mode.0.take_if(is_ready) {
+            self.mode = Own(Some(Mode::Committing(transactor.dispatch((*self.outbound).clone())?)));
         }
+        if self.is_midway { Ok(()) } else { self.await_transaction(|| ()) }
     }
 }

@@ -223,7 +223,7 @@ impl Live {
                 .map_or(ValueRef::Null, ValueRef::Timestamp),
         };
         let id = (!self.has_epochs).then(|| *serial << Unacked::TICKET_BITS | unacked.push(offset));
-        let emit = out.origin(claim.number, offset as u64);
+        let emit = out.reliable().origin(claim.number, offset as u64);
         let is_record = reading.emit(
             message.payload(),
             extra,

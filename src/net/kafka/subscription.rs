@@ -99,6 +99,8 @@ impl Subscription {
             // These hold for each partition.
             ("queued.max.messages.kbytes", "4096"),
             ("fetch.queue.backoff.ms", "5"),
+            // A fetch that has only idle partitions holds up the next, and so the busy ones.
+            ("fetch.wait.max.ms", "10"),
         ];
         let mut fixed = vec![
             ("group.id", group),

@@ -8,6 +8,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use crossbeam_channel::Receiver;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerGroupMetadata};
 use rdkafka::producer::Producer as _;
 use rdkafka::{Offset, TopicPartitionList};
@@ -24,7 +25,7 @@ const TIME_TO_COMMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(1);
 
 /// What a checkpoint keeps of one task.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Outbound {
     /// Its transactional id and its group, which is chosen at random when the job begins.
     pub(super) id: String,
@@ -96,8 +97,18 @@ impl Transactor {
         Ok(Session { producer, group, sent })
     }
 
-    /// Returns once Kafka has the records, however long it is away.
-    pub(super) fn send(&mut self, outbound: &Outbound) -> Result<()> {
+    /// Sends on a thread, so that the next epoch can fill meanwhile. It comes back once Kafka has
+    /// the records, however long that is away.
+    pub(super) fn dispatch(mut self, outbound: Outbound) -> Result<Receiver<Result<Self>>> {
+        let (home, outcome) = crossbeam_channel::bounded(1);
+        self.context.clone().spawn_helper("eyewall-kafka", move || {
+            // After a rollback nobody listens, and the next sink asks Kafka what it has.
+            drop(home.send(self.send(&outbound).map(|()| self)));
+        })?;
+        Ok(outcome)
+    }
+
+    fn send(&mut self, outbound: &Outbound) -> Result<()> {
         let mut outage = Outage::default();
         loop {
             let session = self.session.take().map_or_else(|| self.connect(&outbound.id), Ok);
