@@ -34,10 +34,11 @@ impl Body {
     }
 
     /// Returns false, and writes nothing, for a null field.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, tuple: Tuple<'_>, input: usize, out: &mut Vec<u8>) -> bool {
         match self.paths.get(input).map(|path| path.value(tuple)) {
             Some(ValueRef::Null) => return false,
+            Some(ValueRef::Text(text)) => out.extend_from_slice(text.as_bytes()),
             Some(value) => plain(value, out),
             None => {
                 self.encoder.encode(tuple, out);

@@ -1,34 +1,71 @@
 //! The working part of a sink that sends its tuples in batches, and waits for each on its own thread.
 
-use std::ops::Range;
-
 use anyhow::{Error, Result};
 
-use super::outage::{Fatal, Outage};
+use super::outage::persist;
 use crate::tuple::Map;
 use crate::{Anchor, Context, Counter, Emitter, Schema, Tuple};
 
 const MOST_BYTES: usize = 256 << 10;
 
-/// What became of one message.
-pub(super) enum Fate {
-    Stored,
+/// What became of a batch's messages, from its first on.
+#[derive(Default)]
+pub(super) struct Fates {
+    known: usize,
+    /// Those that were not stored, each after its place.
+    setbacks: Vec<(usize, Setback)>,
+}
+
+pub(super) enum Setback {
     /// It can never be taken, and is set aside with these values.
     Refused(String, Map),
     /// The server cannot take it now, for this reason.
     Deferred(String),
 }
 
-/// The messages of one batch.
-pub(super) struct Batch<'b> {
-    pub(super) bytes: &'b [u8],
-    spans: &'b [Range<usize>],
+impl Fates {
+    /// The next so many have been stored.
+    #[inline]
+    pub(super) fn stored(&mut self, count: usize) {
+        self.known += count;
+    }
+
+    /// The next has not.
+    pub(super) fn set_back(&mut self, setback: Setback) {
+        self.setbacks.push((self.known, setback));
+        self.known += 1;
+    }
 }
 
-impl<'b> Batch<'b> {
-    pub(super) fn messages(&self) -> impl ExactSizeIterator<Item = &'b [u8]> + Clone {
-        let bytes = self.bytes;
-        self.spans.iter().map(move |span| &bytes[span.clone()])
+/// The messages of one batch.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) bytes: Vec<u8>,
+    /// Where each begins.
+    pub(super) starts: Vec<usize>,
+}
+
+impl Batch {
+    /// Adds the message that `write` appends, unless that fails.
+    #[inline(always)]
+    pub(super) fn push(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        let start = self.bytes.len();
+        write(&mut self.bytes).inspect_err(|_| self.bytes.truncate(start))?;
+        self.starts.push(start);
+        Ok(())
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.bytes.clear();
+        self.starts.clear();
+    }
+
+    fn message(&self, at: usize) -> &[u8] {
+        &self.bytes[self.starts[at]..self.starts.get(at + 1).map_or(self.bytes.len(), |&end| end)]
+    }
+
+    pub(super) fn messages(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.starts.len()).map(|at| self.message(at))
     }
 }
 
@@ -45,24 +82,16 @@ pub(super) trait Courier: Clone + Send + 'static {
     /// Appends one message. An error sets the tuple aside.
     fn pack(&mut self, tuple: Tuple<'_>, input: usize, bytes: &mut Vec<u8>) -> Result<()>;
 
-    /// Pushes each message's fate in turn. After an error, those that have none are sent again.
-    fn deliver(
-        &mut self,
-        batch: &Batch<'_>,
-        fates: &mut Vec<Fate>,
-        out: &mut Emitter,
-    ) -> Result<()>;
+    /// Notes each message's fate in turn. Those that have none are sent again.
+    fn deliver(&mut self, batch: &Batch, fates: &mut Fates, out: &mut Emitter) -> Result<()>;
 }
 
 pub(super) struct Round<C> {
     pub(super) courier: C,
-    bytes: Vec<u8>,
-    spans: Vec<Range<usize>>,
-    /// One for each span.
+    batch: Batch,
+    /// One for each message, if the server confirms.
     anchors: Vec<Option<Anchor>>,
-    fates: Vec<Fate>,
     is_connected: bool,
-    outage: Outage,
     resent: Counter,
     /// An error from `execute` would only set its tuple aside, so `wake` returns it.
     failure: Option<Error>,
@@ -76,18 +105,8 @@ impl<C: Courier> Clone for Round<C> {
 
 impl<C: Courier> Round<C> {
     pub(super) fn new(courier: C) -> Self {
-        let (bytes, spans, anchors, fates, outage, resent) = Default::default();
-        Self {
-            courier,
-            bytes,
-            spans,
-            anchors,
-            fates,
-            is_connected: true,
-            outage,
-            resent,
-            failure: None,
-        }
+        let (batch, anchors, resent) = Default::default();
+        Self { courier, batch, anchors, is_connected: true, resent, failure: None }
     }
 
     pub(super) fn prepare(&mut self, context: &Context) -> Result<()> {
@@ -101,20 +120,16 @@ impl<C: Courier> Round<C> {
 
     #[inline]
     pub(super) fn add(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
-        let start = self.bytes.len();
-        self.courier
-            .pack(tuple, out.input(), &mut self.bytes)
-            .inspect_err(|_| self.bytes.truncate(start))?;
-        if self.spans.is_empty() {
+        self.batch.push(|bytes| self.courier.pack(tuple, out.input(), bytes))?;
+        let Batch { bytes, starts } = &self.batch;
+        if starts.len() == 1 {
             // That comes when this run of tuples is over, so no message waits for a timer.
             out.wake_at(crate::Timestamp::MIN);
         }
-        self.spans.push(start..self.bytes.len());
         if C::CONFIRMS {
             self.anchors.push(out.hold_if_tracked());
         }
-        if (self.bytes.len() >= MOST_BYTES || self.spans.len() >= C::MOST_MESSAGES)
-            && self.failure.is_none()
+        if (bytes.len() >= MOST_BYTES || starts.len() >= C::MOST_MESSAGES) && self.failure.is_none()
         {
             self.failure = self.flush(out).err();
         }
@@ -124,22 +139,7 @@ impl<C: Courier> Round<C> {
     /// Returns once every message is settled, however long the server is away.
     pub(super) fn flush(&mut self, out: &mut Emitter) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)?;
-        while !self.spans.is_empty() {
-            let sent = self.send(out);
-            let deferral = self.settle(out);
-            let trouble = match (sent, deferral) {
-                (Err(error), _) if error.is::<Fatal>() => return Err(error),
-                (Err(error), _) => error,
-                (Ok(()), Some(reason)) => Error::msg(reason),
-                (Ok(()), None) => {
-                    self.outage.end(out.context());
-                    continue;
-                }
-            };
-            if !self.outage.wait_in_bolt(trouble, out) {
-                break;
-            }
-        }
+        while !self.batch.starts.is_empty() && persist(out, |out| self.send(out))?.is_some() {}
         Ok(())
     }
 
@@ -147,42 +147,39 @@ impl<C: Courier> Round<C> {
         if !self.is_connected {
             self.courier.connect(out.context())?;
         }
-        let batch = Batch { bytes: &self.bytes, spans: &self.spans };
-        let sent = self.courier.deliver(&batch, &mut self.fates, out);
+        let mut fates = Fates::default();
+        let sent = self.courier.deliver(&self.batch, &mut fates, out);
         self.is_connected = sent.is_ok();
-        self.resent.add((self.spans.len() - self.fates.len()) as u64);
-        sent
+        self.resent.add((self.batch.starts.len() - fates.known) as u64);
+        sent.and(self.settle(fates, out))
     }
 
-    /// Acts on the fates, and keeps the messages that are to be sent again.
-    fn settle(&mut self, out: &mut Emitter) -> Option<String> {
-        let (mut kept, mut deferral) = (Vec::new(), None);
-        let (mut fates, mut anchors) = (self.fates.drain(..), self.anchors.drain(..));
-        for span in self.spans.drain(..) {
-            let anchor = anchors.next().flatten();
-            match fates.next() {
-                Some(Fate::Stored) => {}
-                Some(Fate::Refused(cause, values)) => {
-                    out.on_behalf_of(&anchor, None, |out| out.set_aside(cause, values))
+    /// Acts on the fates, and keeps the messages that are to be sent again. A deferral is an error.
+    fn settle(&mut self, fates: Fates, out: &mut Emitter) -> Result<()> {
+        let (mut again, mut outcome) = (Vec::new(), Ok(()));
+        for (at, setback) in fates.setbacks {
+            match setback {
+                Setback::Refused(cause, values) => {
+                    out.on_behalf_of(&self.anchors[at], None, |out| out.set_aside(cause, values));
                 }
-                fate => {
-                    if let Some(Fate::Deferred(reason)) = fate {
-                        deferral = Some(reason);
-                    }
-                    kept.push((self.bytes[span].to_vec(), anchor));
-                    continue;
+                Setback::Deferred(reason) => {
+                    again.push(at);
+                    outcome = Err(Error::msg(reason));
                 }
             }
-            anchor.into_iter().for_each(|anchor| anchor.ack(out));
         }
-        drop((fates, anchors));
-        self.bytes.clear();
+        again.extend(fates.known..self.batch.starts.len());
+        let kept = Vec::from_iter(again.into_iter().map(|at| {
+            (self.batch.message(at).to_vec(), self.anchors.get_mut(at).and_then(Option::take))
+        }));
+        self.anchors.drain(..).flatten().for_each(|anchor| anchor.ack(out));
+        self.batch.clear();
         for (message, anchor) in kept {
-            self.spans.push(self.bytes.len()..self.bytes.len() + message.len());
-            self.bytes.extend(message);
+            self.batch.starts.push(self.batch.bytes.len());
+            self.batch.bytes.extend(message);
             self.anchors.push(anchor);
         }
-        deferral
+        outcome
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
+
 use crate::format::secrets::mask;
 use crate::{Backoff, Context, Emitter};
 
@@ -44,17 +46,35 @@ impl Outage {
         false
     }
 
-    /// The same in a bolt, whose tuples must not time out meanwhile.
-    pub(super) fn wait_in_bolt(&mut self, error: impl Display, out: &mut Emitter) -> bool {
-        self.wait(&out.context().clone(), error, || {
-            out.reset_timeout();
-            true
-        })
-    }
-
     pub(super) fn end(&mut self, context: &Context) {
         if std::mem::take(&mut self.0) > 0 {
             tracing::info!(topology = context.topology(), "{context} has its server again");
+        }
+    }
+}
+
+/// Tries until it works, however long the server is away, and keeps a bolt's tuples from timing out
+/// meanwhile. Gives nothing if the run is killed.
+pub(super) fn persist<T>(
+    out: &mut Emitter,
+    mut attempt: impl FnMut(&mut Emitter) -> Result<T>,
+) -> Result<Option<T>> {
+    let mut outage = Outage::default();
+    loop {
+        let error = match attempt(out) {
+            Ok(done) => {
+                outage.end(out.context());
+                return Ok(Some(done));
+            }
+            Err(error) if error.is::<Fatal>() => return Err(error),
+            Err(error) => error,
+        };
+        let is_wanted = outage.wait(&out.context().clone(), error, || {
+            out.reset_timeout();
+            true
+        });
+        if !is_wanted {
+            return Ok(None);
         }
     }
 }

@@ -62,13 +62,14 @@ impl Queue {
         self.emitted = id;
         let partition = out.context().task_index();
         let emit = out.id(id).origin(partition, id);
+        let extra = |at: usize| extras[at].as_ref();
         match payload {
             Ok(bytes) => {
-                if !reading.emit(Some(&bytes), |at| extras[at].as_ref(), |_| (), emit) {
+                if !reading.emit(Some(&bytes), extra, |_| (), emit.reliable()) {
                     self.ack(id);
                 }
             }
-            Err((cause, record)) => emit.set_aside(cause, record),
+            Err((cause, record)) => reading.set_aside(cause, record, extra, emit),
         }
         Ok(Next::Ready)
     }

@@ -1,10 +1,13 @@
 //! How a message becomes a tuple.
 
-use anyhow::{Context as _, Result, ensure};
+use std::fmt::Display;
+
+use anyhow::{Context as _, Result};
+use simdutf8::basic::from_utf8;
 
 use crate::format::{Format, Parser, Parsers, parse, recycle};
 use crate::tuple::{FieldSpec, suggestion};
-use crate::{Kind, SpoutEmit, ValueRef};
+use crate::{Kind, SpoutEmit, Value, ValueRef};
 
 pub(super) struct Reading {
     /// What a message has besides its payload.
@@ -13,6 +16,8 @@ pub(super) struct Reading {
     chosen: Option<Vec<usize>>,
     /// Those that a payload comes with if it is not parsed.
     usual: &'static [usize],
+    /// The place there of the one that a dead letter is named by, if its origin will not do.
+    name: Option<usize>,
     payload: Payload,
     parser: Option<Box<dyn Parser>>,
     values: Vec<ValueRef<'static>>,
@@ -32,7 +37,7 @@ enum Payload {
 #[inline]
 pub(super) fn text_or_bytes(bytes: Option<&[u8]>) -> ValueRef<'_> {
     bytes.map_or(ValueRef::Null, |bytes| {
-        str::from_utf8(bytes).map_or(ValueRef::Bytes(bytes), ValueRef::Text)
+        from_utf8(bytes).map_or(ValueRef::Bytes(bytes), ValueRef::Text)
     })
 }
 
@@ -58,10 +63,26 @@ impl Reading {
             offered,
             chosen: None,
             usual,
+            name: None,
             payload: Payload::Whole,
             parser: None,
             values: Vec::new(),
         }
+    }
+
+    pub(super) fn named_by(self, place: usize) -> Self {
+        Self { name: Some(place), ..self }
+    }
+
+    pub(super) fn set_aside<'m>(
+        &self,
+        cause: impl Display,
+        record: impl Into<Value>,
+        extra: impl Fn(usize) -> ValueRef<'m>,
+        emit: SpoutEmit<'_>,
+    ) {
+        let name = self.name.map(|at| format!("{} {}: ", self.offered[at], extra(at)));
+        emit.set_aside(format_args!("{}{cause:#}", name.unwrap_or_default()), record);
     }
 
     pub(super) fn of_frames(offered: &'static [&'static str], are_lines: bool) -> Self {
@@ -119,6 +140,29 @@ impl Reading {
         inspect: impl FnOnce(&[ValueRef<'_>]),
         emit: SpoutEmit<'_>,
     ) -> bool {
+        // A row whose shape is known here costs far less to emit.
+        match (&self.payload, &self.chosen, payload) {
+            (Payload::Bytes, None, Some(frame)) => {
+                inspect(&[ValueRef::Bytes(frame)]);
+                emit.emit((frame,));
+            }
+            (Payload::Parsed(_, None), None, Some(bytes)) if let Ok(line) = line_of(bytes) => {
+                inspect(&[ValueRef::Text(line)]);
+                emit.emit((line,));
+            }
+            _ => return self.emit_fields(payload, extra, inspect, emit),
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn emit_fields<'m>(
+        &mut self,
+        payload: Option<&'m [u8]>,
+        extra: impl Fn(usize) -> ValueRef<'m>,
+        inspect: impl FnOnce(&[ValueRef<'_>]),
+        emit: SpoutEmit<'_>,
+    ) -> bool {
         let extras =
             Self::extras(&self.chosen, self.usual, &self.payload).iter().map(|&at| extra(at));
         let mut values = recycle(std::mem::take(&mut self.values));
@@ -141,15 +185,27 @@ impl Reading {
             extras.for_each(|extra| values.push(extra));
         }
         inspect(if read.is_ok() { &values } else { &[] });
-        match (read, &values[..]) {
-            (Err(error), _) => emit.set_aside(format_args!("{error:#}"), text_or_bytes(payload)),
-            (Ok(()), []) => drop(emit),
-            (Ok(()), &[ValueRef::Text(text)]) => emit.reliable().emit((text,)),
-            (Ok(()), row) => emit.reliable().emit(row),
-        }
+        let unread = match (read, &values[..]) {
+            (Err(error), _) => Some((error, emit)),
+            (Ok(()), []) => None,
+            (Ok(()), row) => {
+                emit.emit(row);
+                None
+            }
+        };
         self.values = recycle(values);
+        if let Some((error, emit)) = unread {
+            self.set_aside(error, text_or_bytes(payload), extra, emit);
+        }
         is_record
     }
+}
+
+#[inline(always)]
+fn line_of(bytes: &[u8]) -> Result<&str> {
+    let text = from_utf8(bytes).ok().context("it is not UTF-8")?.trim_start_matches('\u{feff}');
+    // Many writers end a message as they would a line.
+    Ok(text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line)))
 }
 
 #[inline]
@@ -159,11 +215,7 @@ fn read_record<'a>(
     bytes: &'a [u8],
     values: &mut Vec<ValueRef<'a>>,
 ) -> Result<()> {
-    let text = str::from_utf8(bytes);
-    ensure!(text.is_ok(), "it is not UTF-8");
-    let text = text.unwrap_or_default().trim_start_matches('\u{feff}');
-    // Many writers end a message as they would a line.
-    let text = text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line));
+    let text = line_of(bytes)?;
     match parser {
         Some(parser) => parse(parser, text, fields, values),
         None => {

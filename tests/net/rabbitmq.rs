@@ -90,6 +90,28 @@ fn what_does_not_parse_or_has_no_queue_is_set_aside() {
 }
 
 #[test]
+fn a_message_past_the_servers_limit_is_set_aside_and_a_forbidden_exchange_fails_the_run() {
+    let server = shared("rabbitmq");
+    let rabbit = Rabbit::new(&server);
+    let desk = |target: &str| {
+        let yaml = format!(
+            "spouts: [{{id: in, file: {{path: lines, format: lines}}}}]
+bolts: [{{id: out, from: in, rabbitmq: {{url: '{}', {target}, value: line}}}}]",
+            server.address()
+        );
+        let lines = format!("0\n{}\n1\n", "x".repeat(100_001));
+        keeping_dead_letters(Desk::new().with("job.yaml", &yaml).with("lines", &lines), "out")
+    };
+    let limited = desk("queue: limited");
+    limited.eyewall("run job.yaml").ok();
+    assert_none_lost(rabbit.take("limited"), 2);
+    assert_says(limited.read("dead.jsonl"), "the server's limit of 100000 bytes");
+
+    let internal = desk("exchange: amq.rabbitmq.trace, routing_key: any").eyewall("run job.yaml");
+    assert!(internal.code == 1 && internal.err.contains("ACCESS_REFUSED"), "{internal:#?}");
+}
+
+#[test]
 fn a_wrong_address_or_password_is_named() {
     let server = shared("rabbitmq");
     let cases = [

@@ -137,6 +137,36 @@ fn killing_the_server_and_then_eyewall_loses_nothing_and_with_state_repeats_noth
 }
 
 #[test]
+fn a_command_that_is_put_off_keeps_its_place() {
+    let server = Server::start("redis");
+    let script = "if ARGV[1] == 'old' and redis.call('INCR', ARGV[2]) == 1 then \
+        return redis.error_reply('TRYAGAIN later') end redis.call('SET', 'last' .. ARGV[2], ARGV[1]) return 1";
+    let yaml = format!(
+        r#"
+spouts: [{{id: in, file: {{path: lines, format: lines}}}}]
+bolts:
+  - {{id: set, from: in, redis: {{url: URL, command: [EVAL, "{script}", 0, "{{line}}", set]}}}}
+  - {{id: get, from: in, redis_lookup: {{url: URL, command: [EVAL, "{script}", 0, "{{line}}", get], into: n}}}}
+  - {{id: out, from: get, stdout: csv}}"#
+    );
+    let rows = desk(&server, &yaml).with("lines", "first\nold\nnew\n").eyewall("run job.yaml").ok();
+    assert_eq!(Vec::from_iter(rows.lines()), ["line,n", "first,1", "old,1", "new,1"]);
+    assert_eq!(redis::<[String; 2]>(&server, &["MGET", "set", "lastset"]), ["2", "new"]);
+}
+
+#[test]
+fn a_dead_letter_names_its_entry() {
+    let server = Server::start("redis");
+    redis::<()>(&server, &["XADD", "numbers", "7-1", "n", "seven"]);
+    let yaml = "spouts: [{id: in, redis_stream: {url: URL, stream: numbers, columns: [n: int]}}]
+bolts: [{id: out, from: in, stdout: jsonl}]";
+    let desk = keeping_dead_letters(desk(&server, yaml), "in");
+    let mut job = Job::start(&desk, "run job.yaml");
+    job.until("it", || desk.read("dead.jsonl").contains("seven"));
+    assert_says(desk.read("dead.jsonl"), "id 7-1: ");
+}
+
+#[test]
 fn the_entries_of_a_dead_consumer_are_taken_over() {
     let server = Server::start("redis");
     add_numbers(&server, 10);

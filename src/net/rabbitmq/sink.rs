@@ -9,15 +9,15 @@ use lapin::{BasicProperties, ExchangeKind};
 use super::link::{Link, name};
 use crate::format::Output;
 use crate::net::body::{Body, body_options};
-use crate::net::courier::{Batch, Courier, Fate, Own, Round, courier_bolt};
+use crate::net::courier::{Batch, Courier, Fates, Own, Round, Setback, courier_bolt};
 use crate::net::outage::{Fatal, GLANCE};
 use crate::net::reading::text_or_bytes;
 use crate::net::template::Template;
 use crate::{Context, Emitter, Schema, Tuple};
 
 const PERSISTENT: u8 = 2;
-/// The default limit of RabbitMQ 4. A larger message would close the channel, each time it is sent.
-const MOST_BODY_BYTES: usize = 16 << 20;
+/// The most that any RabbitMQ can be set to take.
+const MOST_BODY_BYTES: usize = 512 << 20;
 
 /// A bolt that publishes each tuple as a persistent message, and acks it on the server's confirm.
 ///
@@ -36,6 +36,8 @@ struct Publisher {
     exchange: String,
     routing_key: String,
     body: Body,
+    /// The server tells its limit only by closing the channel on a message past it.
+    most_bytes: usize,
     /// By input.
     keys: Own<Vec<Template>>,
     link: Own<Link>,
@@ -59,6 +61,7 @@ impl RabbitSink {
             exchange,
             routing_key,
             body: Body::new(None),
+            most_bytes: MOST_BODY_BYTES,
             keys: Own(None),
             link: Own(None),
         };
@@ -75,9 +78,24 @@ fn unpack(message: &[u8]) -> (&[u8], &[u8]) {
     message[1..].split_at(message[0].into())
 }
 
-/// A missing permission, or a message past the server's limit, closes the channel at every try.
-fn judge(error: Error) -> Error {
+fn refused(cause: impl Into<String>, key: &[u8], body: &[u8]) -> Setback {
+    let values = [("routing_key", key), ("value", body)];
+    let values = values.map(|(name, part)| (name, text_or_bytes(Some(part))));
+    Setback::Refused(cause.into(), values.into_iter().collect())
+}
+
+/// A missing permission closes the channel at every try. A message past the server's limit does so
+/// until that limit is known.
+fn judge(error: Error, most_bytes: &mut usize) -> Error {
     let text = error.to_string();
+    let after = text.split_once("max size ").map_or("", |(_, after)| after);
+    let digits = after.split(|letter: char| !letter.is_ascii_digit()).next();
+    if let Some(limit) = digits.and_then(|digits| digits.parse().ok())
+        && limit < *most_bytes
+    {
+        *most_bytes = limit;
+        return error;
+    }
     let is_lasting =
         ["ACCESS_REFUSED", "PRECONDITION_FAILED"].iter().any(|code| text.contains(code));
     if is_lasting { Fatal(text).into() } else { error }
@@ -123,17 +141,12 @@ impl Courier for Publisher {
         let Some(length) = key else { bail!("its routing key is not text of 255 bytes at most") };
         bytes[start] = length;
         ensure!(self.body.write(tuple, input, bytes), "its value is null");
-        ensure!(bytes.len() - start <= MOST_BODY_BYTES, "it is larger than 16 MiB");
         Ok(())
     }
 
-    fn deliver(
-        &mut self,
-        batch: &Batch<'_>,
-        fates: &mut Vec<Fate>,
-        out: &mut Emitter,
-    ) -> Result<()> {
+    fn deliver(&mut self, batch: &Batch, fates: &mut Fates, out: &mut Emitter) -> Result<()> {
         let (link, exchange) = (&*self.link.get(), name(&self.exchange)?);
+        let most_bytes = self.most_bytes;
         let mut properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
         if self.body.field.is_none() && self.body.encoder.output == Output::Jsonl {
             properties = properties.with_content_type("application/json".into());
@@ -141,7 +154,8 @@ impl Courier for Publisher {
         let publish = async {
             let (mandatory, mut sending) =
                 (BasicPublishOptions { mandatory: true, immediate: false }, Vec::new());
-            for (key, body) in batch.messages().map(unpack) {
+            let messages = batch.messages().map(unpack);
+            for (key, body) in messages.filter(|(_, body)| body.len() <= most_bytes) {
                 let key = ShortString::truncated(String::from_utf8_lossy(key));
                 let mut sent = Box::pin(link.channel.basic_publish(
                     exchange.clone(),
@@ -177,26 +191,26 @@ impl Courier for Publisher {
                     out.reset_timeout();
                 }
             })
-            .map_err(judge)?;
-        for ((key, body), is_confirmed) in batch.messages().map(unpack).zip(confirmed) {
+            .map_err(|error| judge(error, &mut self.most_bytes))?;
+        let mut confirmed = confirmed.into_iter();
+        for (key, body) in batch.messages().map(unpack) {
+            if body.len() > most_bytes {
+                let cause = format!("it is larger than the server's limit of {most_bytes} bytes");
+                fates.set_back(refused(cause, key, body));
+                continue;
+            }
+            let is_confirmed = confirmed.next() == Some(true);
             // The client may hand a returned message to another's confirm.
             let own = returned
                 .iter()
                 .position(|back| back.routing_key.as_str().as_bytes() == key && back.data == body);
-            fates.push(match own.map(|at| returned.remove(at)) {
-                Some(_) => {
-                    let values = [("routing_key", key), ("value", body)]
-                        .map(|(name, part)| (name, text_or_bytes(Some(part))));
-                    Fate::Refused(
-                        "no queue takes its routing key".to_owned(),
-                        values.into_iter().collect(),
-                    )
-                }
-                None if is_confirmed => Fate::Stored,
-                None => Fate::Deferred(
+            match own.map(|at| returned.remove(at)) {
+                Some(_) => fates.set_back(refused("no queue takes its routing key", key, body)),
+                None if is_confirmed => fates.stored(1),
+                None => fates.set_back(Setback::Deferred(
                     "RabbitMQ has refused a message, as a full queue does".to_owned(),
-                ),
-            });
+                )),
+            }
         }
         Ok(())
     }

@@ -95,6 +95,18 @@ impl Link {
         self.with(Connection::recv_response)
     }
 
+    /// Why a command can never succeed. Any other objection is an error, and ends the connection
+    /// with the replies that are still to come.
+    pub(super) fn refusal(&mut self, error: &ServerError) -> Result<String> {
+        let trouble = match self.judge(error) {
+            Ok(Objection::Refused(cause)) => return Ok(cause),
+            Ok(Objection::Deferred(reason)) => Error::msg(reason),
+            Err(error) => error,
+        };
+        self.connection = Own(None);
+        Err(trouble)
+    }
+
     /// # Errors
     /// If no command can succeed, or none on this connection.
     pub(super) fn judge(&mut self, error: &ServerError) -> Result<Objection> {

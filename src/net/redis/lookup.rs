@@ -1,9 +1,11 @@
+use std::collections::VecDeque;
+
 use anyhow::{Error, Result, ensure};
 
 use super::command::Command;
-use super::link::{Link, Objection};
-use crate::net::courier::Own;
-use crate::net::outage::{Fatal, Outage};
+use super::link::Link;
+use crate::net::courier::{Batch, Own};
+use crate::net::outage::persist;
 use crate::net::reading::text_or_bytes;
 use crate::tuple::{FieldSpec, TupleStore};
 use crate::{Anchor, Bolt, Context, Declaration, Emitter, Row, Schema, Timestamp, Tuple, Value};
@@ -25,10 +27,10 @@ pub struct RedisLookup {
 
 #[derive(Default)]
 struct Waiting {
-    commands: Vec<u8>,
+    commands: Batch,
     tuples: TupleStore,
-    anchors: Vec<Anchor>,
-    outage: Outage,
+    /// Of the last tuples, which have had no reply.
+    anchors: VecDeque<Anchor>,
     /// An error from `execute` would only set its tuple aside, so `wake` returns it.
     failure: Option<Error>,
 }
@@ -63,22 +65,27 @@ impl RedisLookup {
         Self { link: Link::new(url), command: Command::new(command), fields, waiting: Own(None) }
     }
 
-    fn ask(&mut self, out: &mut Emitter) -> Result<Vec<Result<Value, String>>> {
+    /// Emits each tuple as its reply comes, so that the server works on the later ones meanwhile.
+    fn ask(&mut self, out: &mut Emitter) -> Result<()> {
         if !self.link.is_connected() {
             self.link.connect()?;
         }
-        let Waiting { commands, anchors, .. } = self.waiting.get();
-        self.link.with(|redis| redis.send_packed_command(commands))?;
-        let replies: Vec<_> =
-            (0..anchors.len()).map(|at| self.link.reply(at, out)).collect::<Result<_>>()?;
-        let read = |reply| match reply {
-            redis::Value::ServerError(error) => match self.link.judge(&error)? {
-                Objection::Refused(cause) => Ok(Err(cause)),
-                Objection::Deferred(reason) => Err(Error::msg(reason)),
-            },
-            reply => Ok(Ok(value_of(reply))),
-        };
-        replies.into_iter().map(read).collect()
+        let Waiting { commands, tuples, anchors, .. } = self.waiting.get();
+        let answered = tuples.len() - anchors.len();
+        let unanswered = &commands.bytes[commands.starts[answered]..];
+        self.link.with(|redis| redis.send_packed_command(unanswered))?;
+        for at in answered..tuples.len() {
+            let reply = match self.link.reply(at, out)? {
+                redis::Value::ServerError(error) => Err(self.link.refusal(&error)?),
+                reply => Ok(reply),
+            };
+            let anchor = anchors.pop_front().expect("each tuple has one");
+            answer(tuples.get(at).0, reply, self.fields.len(), &anchor, out);
+            anchor.ack(out);
+        }
+        commands.clear();
+        tuples.clear();
+        Ok(())
     }
 
     fn flush(&mut self, out: &mut Emitter) -> Result<()> {
@@ -86,34 +93,30 @@ impl RedisLookup {
         if self.waiting.get().anchors.is_empty() {
             return Ok(());
         }
-        let replies = loop {
-            match self.ask(out) {
-                Ok(replies) => break replies,
-                Err(error) if error.is::<Fatal>() => return Err(error),
-                Err(error) if self.waiting.get().outage.wait_in_bolt(&error, out) => {}
-                Err(_) => return Ok(()),
-            }
-        };
-        let (Waiting { commands, tuples, anchors, outage, .. }, wanted) =
-            (self.waiting.get(), self.fields.len());
-        outage.end(out.context());
-        for (((tuple, _), anchor), reply) in tuples.iter().zip(anchors.drain(..)).zip(replies) {
-            match reply {
-                Ok(reply) if wanted == 1 => out.anchored([&anchor]).emit(tuple.and((reply,))),
-                Ok(Value::List(items)) if items.len() == wanted => {
-                    out.anchored([&anchor]).emit(tuple.and(&items[..]))
-                }
-                misfit => {
-                    let cause =
-                        misfit.err().unwrap_or(format!("the reply is no list of {wanted} items"));
-                    out.on_behalf_of([&anchor], None, |out| out.set_aside(cause, tuple.to_map()));
-                }
-            }
-            anchor.ack(out);
+        persist(out, |out| self.ask(out)).map(drop)
+    }
+}
+
+#[inline]
+fn answer(
+    tuple: Tuple<'_>,
+    reply: Result<redis::Value, String>,
+    fields: usize,
+    anchor: &Anchor,
+    out: &mut Emitter,
+) {
+    if let (1, Ok(redis::Value::BulkString(bytes))) = (fields, &reply) {
+        return out.anchored([anchor]).emit(tuple.and((text_or_bytes(Some(bytes)),)));
+    }
+    match reply.map(value_of) {
+        Ok(reply) if fields == 1 => out.anchored([anchor]).emit(tuple.and((reply,))),
+        Ok(Value::List(items)) if items.len() == fields => {
+            out.anchored([anchor]).emit(tuple.and(&items[..]))
         }
-        commands.clear();
-        tuples.clear();
-        Ok(())
+        misfit => {
+            let cause = misfit.err().unwrap_or(format!("the reply is no list of {fields} items"));
+            out.on_behalf_of([anchor], None, |out| out.set_aside(cause, tuple.to_map()));
+        }
     }
 }
 
@@ -140,12 +143,12 @@ impl Bolt for RedisLookup {
 
     fn execute(&mut self, tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
         let waiting = self.waiting.get();
-        self.command.pack(tuple, out.input(), &mut waiting.commands)?;
+        waiting.commands.push(|bytes| self.command.pack(tuple, out.input(), bytes))?;
         if waiting.anchors.is_empty() {
             out.wake_at(Timestamp::MIN);
         }
         waiting.tuples.push(tuple, 0);
-        waiting.anchors.push(out.hold());
+        waiting.anchors.push_back(out.hold());
         if waiting.anchors.len() >= MOST_IN_A_PIPELINE && waiting.failure.is_none() {
             self.waiting.get().failure = self.flush(out).err();
         }

@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::command::Command;
 use super::link::{Link, Objection};
 use super::lookup::value_of;
-use crate::net::courier::{Batch, Courier, Fate, Round, courier_bolt};
+use crate::net::courier::{Batch, Courier, Fates, Round, Setback, courier_bolt};
 use crate::{Context, Emitter, Schema, Tuple};
 
 /// A bolt that sends Redis one command for each tuple, in pipelines, and acks the tuple on its reply.
@@ -50,28 +50,27 @@ impl Courier for Writer {
         self.command.pack(tuple, input, bytes)
     }
 
-    fn deliver(
-        &mut self,
-        batch: &Batch<'_>,
-        fates: &mut Vec<Fate>,
-        out: &mut Emitter,
-    ) -> Result<()> {
-        self.link.with(|redis| redis.send_packed_command(batch.bytes))?;
+    fn deliver(&mut self, batch: &Batch, fates: &mut Fates, out: &mut Emitter) -> Result<()> {
+        self.link.with(|redis| redis.send_packed_command(&batch.bytes))?;
+        let mut is_deferred = false;
         for (at, command) in batch.messages().enumerate() {
             let reply = self.link.reply(at, out)?;
             // What follows a deferred command is sent again after it, or an old value would win.
-            if matches!(fates.last(), Some(Fate::Deferred(_))) {
+            if is_deferred {
                 continue;
             }
             let redis::Value::ServerError(error) = reply else {
-                fates.push(Fate::Stored);
+                fates.stored(1);
                 continue;
             };
-            fates.push(match self.link.judge(&error)? {
-                Objection::Deferred(reason) => Fate::Deferred(reason),
+            fates.set_back(match self.link.judge(&error)? {
+                Objection::Deferred(reason) => {
+                    is_deferred = true;
+                    Setback::Deferred(reason)
+                }
                 Objection::Refused(cause) => {
                     let words = value_of(redis::parse_redis_value(command)?);
-                    Fate::Refused(cause, [("command", words)].into_iter().collect())
+                    Setback::Refused(cause, [("command", words)].into_iter().collect())
                 }
             });
         }

@@ -78,7 +78,7 @@ impl RedisStreamSpout {
             last_id: 0,
             unacked: Arc::default(),
         };
-        let reading = Reading::new(&["id"], &[0]);
+        let reading = Reading::new(&["id"], &[0]).named_by(0);
         Self { client, reading, queue: Own(None), context: Own(None), covered: State::default() }
     }
 

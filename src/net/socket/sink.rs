@@ -9,7 +9,7 @@ use super::framing::Framing;
 use super::tcp;
 use crate::connectors::address::resolve;
 use crate::net::body::{Body, body_options};
-use crate::net::courier::{Batch, Courier, Fate, Own, Round, courier_bolt};
+use crate::net::courier::{Batch, Courier, Fates, Own, Round, courier_bolt};
 use crate::{Context, Counter, Emitter, Schema, Tuple};
 
 const MOST_DATAGRAM_BYTES: usize = 65_507;
@@ -157,27 +157,20 @@ impl Courier for Sender {
         Ok(())
     }
 
-    fn deliver(
-        &mut self,
-        batch: &Batch<'_>,
-        fates: &mut Vec<Fate>,
-        out: &mut Emitter,
-    ) -> Result<()> {
+    fn deliver(&mut self, batch: &Batch, fates: &mut Fates, out: &mut Emitter) -> Result<()> {
         let sent = match self.socket.get() {
             (Socket::Udp(socket, to), _) => batch.messages().try_for_each(|message| {
                 socket.send_to(message, *to)?;
-                fates.push(Fate::Stored);
+                fates.stored(1);
                 Ok(())
             }),
             (Socket::Tcp(stream), lost) => {
                 let mut written = 0;
-                let sent = write(stream, batch.bytes, &mut written, out);
+                let sent = write(stream, &batch.bytes, &mut written, out);
                 // A frame that has begun to go is never sent again.
-                let starts = batch.messages().scan(0, |start, message| {
-                    Some(std::mem::replace(start, *start + message.len()))
-                });
-                fates.extend(starts.take_while(|&start| start < written).map(|_| Fate::Stored));
-                lost.add(if sent.is_err() { fates.len() as u64 } else { 0 });
+                let begun = batch.starts.partition_point(|&start| start < written);
+                fates.stored(begun);
+                lost.add(if sent.is_err() { begun as u64 } else { 0 });
                 sent
             }
         };

@@ -1,13 +1,14 @@
 //! The threads that read TCP.
 
-use std::io::{ErrorKind, Read};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use socket2::{SockRef, TcpKeepalive};
 
 use super::framing::{Chunk, Framing, MOST_FRAME_BYTES, Part};
@@ -51,7 +52,7 @@ pub(super) fn has_input(socket: &impl AsFd, patience: Duration) -> bool {
 
 /// Returns when the connection or the spout has ended.
 fn read(
-    mut stream: &TcpStream,
+    stream: &TcpStream,
     peer: SocketAddr,
     framing: Framing,
     supply: &Supply<Chunk>,
@@ -62,38 +63,33 @@ fn read(
                 .offer(Chunk { parts: vec![Part { end: bytes.len(), peer, flaw }], bytes }, || ());
         }
     };
-    let (mut buffer, mut filled) = (vec![0; READ_BYTES], 0);
+    let mut buffer = Vec::new();
     while supply.is_open() {
-        buffer.resize(buffer.len().max(filled + READ_BYTES / 2), 0);
-        match stream.read(&mut buffer[filled..]) {
+        buffer.reserve(READ_BYTES);
+        match rustix::io::read(stream, spare_capacity(&mut buffer)) {
             Ok(0) => {
-                offer(buffer[..filled].to_vec(), None);
+                offer(buffer, None);
                 return Ok(());
             }
-            Ok(read) => filled += read,
-            Err(error)
-                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
-            {
-                continue;
-            }
+            Ok(_) => {}
+            Err(Errno::AGAIN | Errno::INTR) => continue,
             Err(error) => {
-                offer(buffer[..filled].to_vec(), Some("its connection broke in the middle of it"));
+                offer(buffer, Some("its connection broke in the middle of it"));
                 return Err(error.into());
             }
         }
-        let whole = framing.whole(&buffer[..filled]);
-        offer(buffer[..whole].to_vec(), None);
-        buffer.copy_within(whole..filled, 0);
-        filled -= whole;
-        if filled > MOST_FRAME_BYTES + size_of::<u32>() {
-            offer(
-                buffer[..1_024].to_vec(),
-                Some("it is longer than 1 MiB, so its connection was closed"),
-            );
+        let whole = framing.whole(&buffer);
+        if whole > 0 {
+            let rest = buffer.split_off(whole);
+            offer(std::mem::replace(&mut buffer, rest), None);
+        }
+        if buffer.len() > MOST_FRAME_BYTES + size_of::<u32>() {
+            buffer.truncate(1_024);
+            offer(buffer, Some("it is longer than 1 MiB, so its connection was closed"));
             anyhow::bail!("a frame was longer than 1 MiB");
         }
     }
-    offer(buffer[..filled].to_vec(), Some("the spout was stopped in the middle of it"));
+    offer(buffer, Some("the spout was stopped in the middle of it"));
     Ok(())
 }
 

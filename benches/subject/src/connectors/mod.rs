@@ -1,6 +1,6 @@
 //! Each connector, and beside it the same work on its client library alone.
 //!
-//! A source is timed from its first message, so that joining a group counts for neither side.
+//! A source is timed from its first message to its last, so that joining a group counts for neither side.
 
 mod kafka;
 mod rabbitmq;

@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use eyewall::net::rabbitmq::{RabbitSink, RabbitSpout};
 use eyewall::prelude::*;
 use futures_util::StreamExt;
@@ -53,23 +55,26 @@ impl<'j> Queue<'j> {
         timed(|| Ok(batches(self.job.count, UNCONFIRMED).try_for_each(send)?))
     }
 
-    async fn consume(&self) -> Result<()> {
+    async fn consume(&self) -> Result<Duration> {
         self.channel.basic_qos(PREFETCH, Default::default()).await?;
         let name = self.job.name.as_str().into();
         let mut consumer = self
             .channel
             .basic_consume(name, "".into(), Default::default(), Default::default())
             .await?;
+        let (mut began, mut elapsed) = (None, Duration::ZERO);
         for read in 1..=self.job.count {
             let Some(delivery) = consumer.next().await.transpose()? else {
                 bail!("it was cancelled")
             };
+            let began = began.get_or_insert_with(Instant::now);
             check(&delivery.data)?;
             if read % ACK_EVERY == 0 || read == self.job.count {
+                elapsed = began.elapsed();
                 delivery.ack(BasicAckOptions { multiple: true }).await?;
             }
         }
-        Ok(())
+        Ok(elapsed)
     }
 
     /// Returns the number of its messages.
@@ -85,7 +90,7 @@ pub(super) fn read(job: &Job) -> Timed {
     let queue = Queue::new(job)?;
     queue.fill()?;
     let (elapsed, read) = if job.is_bare {
-        (timed(|| queue.runtime.block_on(queue.consume()))?, job.count)
+        (queue.runtime.block_on(queue.consume())?, job.count)
     } else {
         time_spout(job, RabbitSpout::new(&job.server, &job.name), || ())?
     };

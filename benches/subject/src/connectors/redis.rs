@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use eyewall::net::redis::{RedisLookup, RedisSink, RedisStreamSpout};
 use eyewall::prelude::*;
 use redis::{Cmd, Connection, FromRedisValue, cmd};
@@ -43,21 +45,20 @@ pub(super) fn read(job: &Job) -> Timed {
         return time_spout(job, RedisStreamSpout::new(&job.server, name).field("m"), || ());
     }
     cmd("XGROUP").arg(&["CREATE", name, "all", "0"]).exec(&mut redis)?;
-    let mut acked = 0;
-    let elapsed = timed(|| {
-        while acked < job.count {
-            let words = ["GROUP", "all", "one", "COUNT", "1024", "STREAMS", name, ">"];
-            let (streams, mut ack): (Entries, _) =
-                (cmd("XREADGROUP").arg(&words).query(&mut redis)?, cmd("XACK"));
-            ack.arg(name).arg("all");
-            for (id, (_, payload)) in &streams[0].1 {
-                check(payload)?;
-                ack.arg(id);
-            }
-            acked += ack.query::<u64>(&mut redis)?;
+    let (mut acked, mut began, mut elapsed) = (0, None, Duration::ZERO);
+    while acked < job.count {
+        let words = ["GROUP", "all", "one", "COUNT", "1024", "STREAMS", name, ">"];
+        let (streams, mut ack): (Entries, _) =
+            (cmd("XREADGROUP").arg(&words).query(&mut redis)?, cmd("XACK"));
+        let began = began.get_or_insert_with(Instant::now);
+        ack.arg(name).arg("all");
+        for (id, (_, payload)) in &streams[0].1 {
+            check(payload)?;
+            ack.arg(id);
         }
-        Ok(())
-    })?;
+        elapsed = began.elapsed();
+        acked += ack.query::<u64>(&mut redis)?;
+    }
     Ok((elapsed, acked))
 }
 
