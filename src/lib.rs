@@ -58,6 +58,8 @@ mod export;
 pub mod expr;
 pub mod format;
 mod grouping;
+#[cfg(feature = "lab")]
+pub mod lab;
 mod launch;
 mod link;
 #[cfg(feature = "manifest")]
@@ -122,6 +124,9 @@ pub use tuple::{
 #[cfg_attr(feature = "cli", doc = include_str!("../docs/command.md"))]
 #[cfg_attr(feature = "web", doc = include_str!("../docs/ui.md"))]
 #[cfg_attr(feature = "redis", doc = include_str!("../docs/connectors.md"))]
+#[cfg_attr(feature = "lab", doc = include_str!("../docs/groupings.md"))]
+#[cfg_attr(feature = "lab", doc = include_str!("../docs/tuning.md"))]
+#[cfg_attr(feature = "lab", doc = include_str!("../tuning/README.md"))]
 #[doc = include_str!("../docs/supervisor.md")]
 struct Manual;
 

@@ -11,6 +11,8 @@
 //!
 //! Unlike the rest of the library, this prints, handles signals and installs a `tracing` subscriber.
 
+mod bench;
+mod doctor;
 mod export;
 mod graph;
 mod log;
@@ -24,6 +26,7 @@ mod submit;
 mod summary;
 mod tables;
 mod top;
+mod tune;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -82,6 +85,13 @@ enum Command {
     /// Pack a topology for another engine
     #[command(subcommand)]
     Export(export::Command),
+    /// Run an experiment on the engine
+    #[command(subcommand)]
+    Bench(bench::Command),
+    /// Examine this machine, and say what to change for low latency
+    Doctor(doctor::Options),
+    /// Search for better settings on a sample, and write them as a profile
+    Tune(tune::Options),
     /// Print the token that the UI asks for
     Token,
     /// Print the JSON Schema of topology files, for an editor
@@ -186,6 +196,9 @@ impl Command {
             Self::Top(options) => top::top(&options),
             Self::Manage(command) => command.run(),
             Self::Export(command) => command.run(parts),
+            Self::Bench(command) => command.run(),
+            Self::Doctor(options) => doctor::run(&options),
+            Self::Tune(options) => tune::run(&options, parts),
             Self::Token => print(&(Home::open(None)?.token()? + "\n")),
             Self::Schema => print(&parts.schema()),
             Self::Completions { shell } => {

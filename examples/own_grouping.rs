@@ -1,0 +1,3 @@
+//! A grouping of your own, in the lab.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Groupings compared on the same keys.

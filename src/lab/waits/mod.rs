@@ -1,0 +1,1 @@
+//! Latency against CPU use.
