@@ -2,6 +2,6 @@
 
 pub(crate) mod doctor;
 pub mod groupings;
-mod kit;
+pub(crate) mod kit;
 pub(crate) mod tune;
 pub(crate) mod waits;

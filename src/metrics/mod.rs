@@ -4,6 +4,8 @@ mod counter;
 mod incident;
 mod latency;
 mod snapshot;
+#[cfg(any(feature = "web", feature = "lab"))]
+pub(crate) mod words;
 
 pub use counter::Counter;
 pub use incident::Incident;
@@ -13,3 +15,5 @@ pub use snapshot::{
 };
 
 pub(crate) use counter::{Count, Meters};
+#[cfg(feature = "lab")]
+pub(crate) use latency::Recorder;

@@ -6,7 +6,6 @@ mod picture;
 mod settings;
 mod tally;
 mod verdict;
-pub(crate) mod words;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -15,6 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 
+pub(crate) use crate::metrics::words;
 pub(crate) use history::{Point, WINDOWS};
 pub(crate) use picture::{
     BUCKETS, Checkpoints, Component, Mishap, Picture, Role, Status, Summary, Task, capacity,

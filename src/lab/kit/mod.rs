@@ -1,1 +1,14 @@
-//! What the experiments share.
+//! What the experiments share: offered load, the spread of runs, plots and the page that holds them.
+#![allow(dead_code, unused_imports, reason = "until every experiment has landed")]
+
+mod axis;
+mod paced;
+mod page;
+mod plot;
+mod spread;
+
+pub(crate) use axis::Axis;
+pub(crate) use paced::{Delays, Paced, Stopwatch};
+pub(crate) use page::Page;
+pub(crate) use plot::{Plot, Series};
+pub use spread::Spread;

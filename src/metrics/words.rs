@@ -12,7 +12,7 @@ pub(crate) fn seconds(seconds: f64) -> String {
     scaled(seconds, &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")])
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "lab")]
 pub(crate) fn amount(value: f64) -> String {
     match value {
         ..999.5 if value >= 9.95 || value.fract() == 0.0 => format!("{value:.0}"),
@@ -26,6 +26,7 @@ pub(crate) fn percent(share: f64) -> String {
 }
 
 /// As Storm writes it: `1d 0h 5m 12s`.
+#[cfg(feature = "web")]
 pub(crate) fn uptime(seconds: f64) -> String {
     let whole = seconds as u64;
     let parts = [(whole / 86_400, 'd'), (whole / 3_600 % 24, 'h'), (whole / 60 % 60, 'm')];
