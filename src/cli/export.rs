@@ -48,7 +48,7 @@ impl Command {
 }
 
 fn to_storm(Options { file, set, include, out }: Options, parts: &Parts) -> Result<Exit, Stop> {
-    let described = Described { file, set, storm: Storm::default() };
+    let described = Described { file, set, profile: Vec::new(), storm: Storm::default() };
     let checked = described.loader(parts).check(&described.file)?;
     let bundle = Bundle::new(checked, &described.file)
         .map_err(|obstacles| Stop::error(Exit::BadCall, format_args!("for Storm, {obstacles}")))?;

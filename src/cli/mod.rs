@@ -111,6 +111,9 @@ struct Described {
     /// Give one of the file's parameters a value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
+    /// Override its settings for speed: low-latency, throughput, shared-machine, low-power or a file
+    #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
+    profile: Vec<PathBuf>,
     #[command(flatten)]
     storm: Storm,
 }
@@ -214,6 +217,7 @@ impl Command {
 impl Described {
     fn loader<'p>(&self, parts: &'p Parts) -> Loader<'p> {
         let loader = Loader::new(parts).storm(self.storm.clone());
+        let loader = self.profile.iter().fold(loader, Loader::profile);
         self.set.iter().fold(loader, |loader, (name, value)| loader.set(name, value))
     }
 
@@ -230,6 +234,7 @@ impl Described {
         (options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))))
             .chain(env_filter.then(|| "--env-filter".to_owned()))
             .chain(self.set.iter().map(|(name, value)| format!("--set={name}={value}")))
+            .chain(self.profile.iter().map(|profile| format!("--profile={}", profile.display())))
             .chain(["--".to_owned(), self.file.display().to_string()])
             .collect()
     }

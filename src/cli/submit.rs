@@ -130,9 +130,10 @@ impl Options {
 
 pub(super) fn submit(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
     let file = &options.described.file;
-    if file.exists() && !file.is_file() && !file.is_dir() {
+    let is_pipe = |file: &PathBuf| file.exists() && !file.is_file() && !file.is_dir();
+    if is_pipe(file) || options.described.profile.iter().any(is_pipe) {
         return Err(bad_call(
-            "a worker reads its topology again at each start, so it cannot be a pipe",
+            "a worker reads its topology and profiles again at each start, so none can be a pipe",
         ));
     }
     let plan = if is_program(file) { options.of_program() } else { options.of_file(parts) }?;

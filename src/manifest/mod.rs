@@ -25,6 +25,7 @@ mod locate;
 mod optionally;
 mod parameters;
 mod parts;
+mod profile;
 mod read;
 mod schema;
 mod settings;
@@ -35,11 +36,12 @@ mod values;
 mod yaml;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use faults::{Faults, FileFault};
 pub use flux::Storm;
 pub use parts::Parts;
+pub use profile::Profile;
 pub use units::{duration, parse_duration};
 pub use values::FilePath;
 
@@ -52,6 +54,7 @@ pub struct Loader<'p> {
     parts: &'p Parts,
     given: BTreeMap<String, String>,
     storm: Storm,
+    profiles: Vec<PathBuf>,
 }
 
 /// A topology file without faults.
@@ -69,7 +72,7 @@ pub struct Checked {
 impl<'p> Loader<'p> {
     /// A loader of files that use these parts.
     pub fn new(parts: &'p Parts) -> Self {
-        Self { parts, given: BTreeMap::new(), storm: Storm::default() }
+        Self { parts, given: BTreeMap::new(), storm: Storm::default(), profiles: Vec::new() }
     }
 
     /// Gives a parameter its value, as `--set` does.
@@ -81,6 +84,12 @@ impl<'p> Loader<'p> {
     /// Sets the options that only a Flux file or a streamparse project has.
     pub fn storm(self, storm: Storm) -> Self {
         Self { storm, ..self }
+    }
+
+    /// Lays a [`Profile`] over the file, and over any earlier profile, as `--profile` does.
+    pub fn profile(mut self, name_or_file: impl Into<PathBuf>) -> Self {
+        self.profiles.push(name_or_file.into());
+        self
     }
 
     /// Makes the topology, ready to run. It reads the head of each input, which for a pipe may
@@ -101,6 +110,14 @@ impl<'p> Loader<'p> {
     }
 
     fn read(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {
+        // They come first, so that a fault in one is found before any input is taken.
+        let profiles = self.profiles.iter().map(Profile::load).collect::<Result<Vec<_>, _>>()?;
+        let mut checked = self.read_topology(file, may_take_input)?;
+        profiles.iter().try_for_each(|profile| profile.apply(&mut checked.topology))?;
+        Ok(checked)
+    }
+
+    fn read_topology(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {
         if file.is_dir() {
             return streamparse::load(self, file);
         }

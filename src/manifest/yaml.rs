@@ -18,7 +18,7 @@ pub(super) fn text(file: &Path) -> Result<String, Faults> {
         .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| Faults::one(&whole, format!("cannot read it: {error}")))?;
     if bytes.len() > limits::FILE_BYTES {
-        return Err(Faults::one(&whole, "a topology file can be at most 1 MiB"));
+        return Err(Faults::one(&whole, "the file can be at most 1 MiB"));
     }
     let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
     if is_garbled {
@@ -55,7 +55,7 @@ impl<'a> Composer<'a> {
         let root = self.node(0)?.filter(|root| !matches!(root.content, Content::Null));
         let root = root.ok_or_else(|| Faults::one(&self.whole, "the file is empty"))?;
         match self.node(0)?.filter(|more| !matches!(more.content, Content::Null)) {
-            Some(more) => Err(Faults::one(&more.place, "a topology file holds one document")),
+            Some(more) => Err(Faults::one(&more.place, "the file must hold one document")),
             None => Ok(root),
         }
     }

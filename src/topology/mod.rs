@@ -9,6 +9,8 @@ mod graph;
 mod outline;
 mod plan;
 mod resolve;
+#[cfg(feature = "manifest")]
+mod revise;
 mod settings;
 mod validate;
 

@@ -110,7 +110,7 @@ fn a_file_that_is_no_topology_says_why() {
     let cases: [(&[u8], _); 6] = [
         (b"# nothing\n", "job.yaml: the file is empty"),
         (b"just words", "job.yaml:1:1: a topology file must be a map"),
-        (b"name: a\n---\nname: b", "job.yaml:3:1: a topology file holds one document"),
+        (b"name: a\n---\nname: b", "job.yaml:3:1: the file must hold one document"),
         (b"name: a\nspouts: [\n", "this is not YAML"),
         (b"name: a\n# caf\xe9", "job.yaml:2:1: this is not UTF-8"),
         (b"name: a", "there is no spout"),

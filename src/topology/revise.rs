@@ -1,0 +1,83 @@
+//! Changes to components that have been declared already, as a profile makes them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::declarer::Spec;
+use super::{Configure, Placement, Settings, Topology};
+
+/// Settings that hold for every component, even one that has its own.
+pub(crate) struct Everywhere<'t>(&'t mut Topology);
+
+/// One declared component, whose settings and place can be changed and also taken back.
+pub(crate) struct Revision<'t>(&'t mut Spec);
+
+impl Topology {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> + Clone {
+        self.components.iter().map(|spec| spec.id.as_str())
+    }
+
+    pub(crate) fn everywhere(&mut self) -> Everywhere<'_> {
+        Everywhere(self)
+    }
+
+    pub(crate) fn revise(&mut self, id: &str) -> Option<Revision<'_>> {
+        self.components.iter_mut().find(|spec| spec.id == id).map(Revision)
+    }
+
+    /// Takes back all that was said about waits, batches, rings, pending roots and cores.
+    pub(crate) fn reset_tuning(&mut self) {
+        let usual = Settings::from_changes(std::iter::empty());
+        self.everywhere().change(move |settings| {
+            settings.waits.clone_from(&usual.waits);
+            settings.batch_bytes = usual.batch_bytes;
+            settings.ring_slots = usual.ring_slots;
+            settings.max_pending = usual.max_pending;
+            settings.max_lead = usual.max_lead;
+        });
+        (self.machine.cores, self.machine.pinning) = (None, true);
+        self.components.iter_mut().for_each(|spec| spec.placement = Placement::default());
+    }
+}
+
+impl Configure for Everywhere<'_> {
+    fn change(self, change: impl Fn(&mut Settings) + Send + 'static) -> Self {
+        let change = Arc::new(Mutex::new(change));
+        let own = self.0.components.iter_mut().map(|spec| &mut spec.changes);
+        for changes in own.chain([&mut self.0.changes]) {
+            let change = Arc::clone(&change);
+            changes.push(Box::new(move |settings| change.lock()(settings)));
+        }
+        self
+    }
+}
+
+impl Revision<'_> {
+    pub(crate) fn parallelism(self, executors: usize) -> Self {
+        self.0.executors = executors;
+        self
+    }
+
+    pub(crate) fn on_cores(self, cores: Vec<usize>) -> Self {
+        self.0.placement.cores = Some(cores);
+        self
+    }
+
+    pub(crate) fn own_core(self, on: bool) -> Self {
+        self.0.placement.exclusive = on;
+        self
+    }
+
+    pub(crate) fn blocking(self, on: bool) -> Self {
+        self.0.declaration.blocks = on;
+        self
+    }
+}
+
+impl Configure for Revision<'_> {
+    fn change(self, change: impl Fn(&mut Settings) + Send + 'static) -> Self {
+        self.0.changes.push(Box::new(change));
+        self
+    }
+}

@@ -1,0 +1,4 @@
+# For cores that other programs use too. The system places the threads, and none of them spins.
+config:
+  wait_strategy: {park: 1ms}
+  pinning: false
