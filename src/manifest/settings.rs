@@ -60,6 +60,18 @@ pub(super) struct Overall {
     cores: Option<Many<usize>>,
     /// Whether threads are pinned to their cores, as they are by default.
     pinning: Option<bool>,
+    /// Use only one hardware thread of each physical core.
+    avoid_siblings: Option<bool>,
+    /// The NUMA node to keep the threads and their memory on.
+    numa_node: Option<usize>,
+    /// Lock the process's memory, so that none is swapped out.
+    lock_memory: Option<bool>,
+    /// Ask for transparent huge pages, or with `false` forbid them.
+    huge_pages: Option<bool>,
+    /// The real-time priority of the pinned threads, from 1 to 99.
+    realtime_priority: Option<u8>,
+    /// If the system refuses a setting such as `lock_memory`, warn and run without it.
+    accept_refusals: Option<bool>,
     /// A duplicate does no harm, so a run with replays is a success.
     #[serde(default)]
     accept_replays: bool,
@@ -152,6 +164,12 @@ impl Overall {
             .with(self.cores, |topology, cores| topology.cores(cores.0))
             .with(self.epoch_every, |topology, period| topology.epoch_every(period.0))
             .with(self.pinning, Topology::pinning)
+            .with(self.avoid_siblings, Topology::avoid_siblings)
+            .with(self.numa_node, Topology::numa_node)
+            .with(self.lock_memory, Topology::lock_memory)
+            .with(self.huge_pages, Topology::huge_pages)
+            .with(self.realtime_priority, Topology::realtime_priority)
+            .with(self.accept_refusals, Topology::accept_refusals)
             .when(self.accept_lost_state, Topology::accept_lost_state)
             .when(self.accept_replays, Topology::accept_replays);
     }

@@ -10,6 +10,7 @@ mod run;
 mod runner;
 mod running;
 mod stepper;
+pub(crate) mod system;
 mod tap;
 mod task;
 mod threads;
@@ -25,5 +26,7 @@ pub use tap::Tap;
 
 pub(crate) use runner::Runner;
 pub(crate) use task::{Stall, Step, guard};
+#[cfg(any(feature = "lab", feature = "web"))]
+pub(crate) use threads::usable_cores;
 #[cfg(feature = "web")]
-pub(crate) use threads::{CoreNeeds, Reseating, usable_cores};
+pub(crate) use threads::{CoreNeeds, Reseating};

@@ -39,7 +39,7 @@ impl Running {
 
     pub(crate) fn of_plan(plan: Plan) -> Result<Self, RunError> {
         let (handle, watchdog) =
-            threads::start(plan, threads::usable_cores()).map_err(RunError::Start)?;
+            threads::start(plan, threads::offered_cores).map_err(RunError::Start)?;
         Ok(Self { handle, watchdog: Some(watchdog), attendants: Vec::new() })
     }
 

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::declarer::Spec;
 use super::settings::Change;
-use super::{Configure, Declarer, Epochs, Invalid, Settings, validate};
+use super::{Configure, Declarer, Epochs, Invalid, Machine, Settings, validate};
 use crate::component::{
     AnyBolt, AnySpout, Bolt, BoltFn, Declaration, Emitter, Next, Spout, SpoutEmitter, SpoutFn,
 };
@@ -49,13 +49,6 @@ pub struct Topology {
     pub(crate) deployment: Option<String>,
     pub(super) made_from: Vec<PathBuf>,
     pub(super) epochs: Epochs,
-}
-
-/// The topology's wishes about cores.
-#[derive(Clone)]
-pub(crate) struct Machine {
-    pub(crate) cores: Option<Vec<usize>>,
-    pub(crate) pinning: bool,
 }
 
 /// Makes an instance for each task, and again after a panic.
@@ -105,7 +98,7 @@ impl Topology {
             name: name.into(),
             components: Vec::new(),
             changes: Vec::new(),
-            machine: Machine { cores: None, pinning: true },
+            machine: Machine::default(),
             accepts_replays: false,
             accepts_lost_state: false,
             starts_inactive: false,
@@ -174,20 +167,6 @@ impl Topology {
     /// [`Outlet`](crate::Outlet) from the running topology.
     pub fn outlet(&mut self, id: &str) -> Declarer<'_, dyn Bolt> {
         self.add(id, Body::Outlet, Declaration::default())
-    }
-
-    /// The cores to place executors on, by the system's numbers. They may be isolated ones. By
-    /// default they are those that the thread that starts the topology may use.
-    pub fn cores(&mut self, cores: impl IntoIterator<Item = usize>) -> &mut Self {
-        self.machine.cores = Some(cores.into_iter().collect());
-        self
-    }
-
-    /// Whether threads are pinned to their cores, as they are by default. Cores that are asked for
-    /// by number, or as a component's own, are pinned either way.
-    pub fn pinning(&mut self, on: bool) -> &mut Self {
-        self.machine.pinning = on;
-        self
     }
 
     /// Says that a duplicate does no harm here, so a run in which roots failed and were replayed

@@ -88,9 +88,7 @@ impl<'t> Checker<'t> {
                 "more than one component has this id",
             );
         }
-        if self.topology.machine.cores.as_ref().is_some_and(Vec::is_empty) {
-            self.fault(None, "`cores` names no core");
-        }
+        self.topology.machine.problems().for_each(|problem| self.fault(None, problem));
         if self.topology.epochs.period() < Duration::from_millis(1) {
             self.fault(None, "`epoch_every` must be at least 1 ms");
         }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::roster::Roster;
 use crate::component::{AnyBolt, AnySpout, BoltFn, SpoutFn};
-use crate::topology::{Body, Edge, Made, Placement, Plan};
+use crate::topology::{Body, Edge, Machine, Made, Placement, Plan};
 use crate::{
     Bolt, Declaration, Emitter, Grouping, Next, Spout, SpoutEmitter, TaskId, Tuple, Wait, WhenFull,
 };
@@ -48,7 +48,7 @@ fn keep_one<C: ?Sized + 'static>(
 pub(super) fn isolate(plan: &mut Plan, roster: &Roster) {
     let &Roster { component, index, .. } = roster;
     let sources = Vec::from_iter(plan.components[component].inputs.iter().map(|edge| edge.source));
-    (plan.machine.cores, plan.machine.pinning) = (None, false);
+    plan.machine = Machine { pinning: false, ..Machine::default() };
     for (at, (planned, body)) in plan.components.iter_mut().zip(&mut plan.bodies).enumerate() {
         planned.executors = 1;
         planned.placement = Placement::default();

@@ -5,48 +5,88 @@ use std::num::NonZeroU64;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use anyhow::{Result, ensure};
-use core_affinity::CoreId;
+use anyhow::{Context as _, Result, ensure};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use super::pool::{self, Offer};
+use crate::runtime::system::Layout;
+use crate::runtime::system::priority::Realtime;
 
 /// By core: how many threads of any topology in this process are pinned to it.
 static PINNED: [AtomicU32; CpuSet::MAX_CPU] = [const { AtomicU32::new(0) }; CpuSet::MAX_CPU];
 /// How much a thread counts for that wants its core to itself, so that others choose that core last.
 const EXCLUSIVE: u32 = 1 << 16;
 
-fn allowed_cores() -> Vec<usize> {
+/// The cores that the calling thread may use.
+pub(super) fn allowed_cores() -> Vec<usize> {
     core_affinity::get_core_ids().unwrap_or_default().into_iter().map(|core| core.id).collect()
 }
 
-/// The cores that the calling thread may use, least used first, and no more than the CPU quota of
-/// the process is good for.
-pub(crate) fn usable_cores() -> Vec<usize> {
-    let mut cores = allowed_cores();
-    cores.sort_by_key(|&core| PINNED[core].load(Ordering::Relaxed));
-    cores.truncate(std::thread::available_parallelism().map_or(1, usize::from));
-    if cores.is_empty() { vec![0] } else { cores }
+/// The cores that the calling thread may use, least used first.
+pub(in crate::runtime) fn offered_cores() -> Offer {
+    // It rounds a cgroup's quota down, so that busy threads are not throttled.
+    let most = std::thread::available_parallelism().map_or(1, usize::from);
+    let allowed = allowed_cores();
+    let near = (most < allowed.len()).then(rustix::thread::sched_getcpu);
+    let mut cores = pool::in_best_order(allowed, near, Layout::of_this_machine());
+    cores.sort_by_cached_key(|&core| PINNED[core].load(Ordering::Relaxed));
+    Offer { cores: if cores.is_empty() { vec![0] } else { cores }, most }
 }
 
-/// The calling thread's pin to a core. Dropping it unpins the thread.
+/// As many of the [offered cores](offered_cores) as the CPU quota of the process is good for.
+#[cfg(any(feature = "lab", feature = "web"))]
+pub(crate) fn usable_cores() -> Vec<usize> {
+    let Offer { mut cores, most } = offered_cores();
+    cores.truncate(most);
+    cores
+}
+
+/// Keeps the calling thread on some cores, until it is dropped.
+pub(super) struct Confinement(CpuSet);
+
+impl Confinement {
+    /// `None` unless the system, asked again, says that the thread has just these cores.
+    pub(super) fn new(cores: &[usize]) -> Option<Self> {
+        let (before, mut set) = (Self(sched_getaffinity(None).ok()?), CpuSet::new());
+        cores.iter().for_each(|&core| set.set(core));
+        sched_setaffinity(None, &set).ok()?;
+        (allowed_cores() == cores).then_some(before)
+    }
+}
+
+impl Drop for Confinement {
+    fn drop(&mut self) {
+        // A thread that stays confined is slower to be scheduled, and no worse.
+        let _ = sched_setaffinity(None, &self.0);
+    }
+}
+
+/// The calling thread's pin to a core, with its priority there. Dropping it gives up both.
 pub(super) struct Pin {
     pub(super) core: usize,
     weight: u32,
-    before: Option<CpuSet>,
+    /// Dropped before the priority, without which the thread might not get to leave the core.
+    confinement: Option<Confinement>,
+    _priority: Option<Realtime>,
 }
 
 impl Pin {
     /// Pins the calling thread, and reads the pin back from the system.
-    pub(super) fn new(core: usize, exclusive: bool) -> Result<Self> {
-        let before = sched_getaffinity(None).ok();
-        let pinned = core < CpuSet::MAX_CPU && core_affinity::set_for_current(CoreId { id: core });
-        ensure!(
-            pinned && allowed_cores() == [core],
-            "the system refused to pin a thread to core {core}; this thread may use {:?}",
-            allowed_cores()
-        );
+    pub(super) fn new(core: usize, exclusive: bool, priority: Option<u8>) -> Result<Self> {
+        let refusal = || {
+            let allowed = allowed_cores();
+            format!(
+                "the system refused to pin a thread to core {core}; this thread may use {allowed:?}"
+            )
+        };
+        let users = PINNED.get(core).with_context(refusal)?;
+        // Both come before the move, so that a real-time thread that spins there lets this one in.
+        let _priority = priority.map(Realtime::new).transpose()?;
         let weight = if exclusive { EXCLUSIVE } else { 1 };
-        PINNED[core].fetch_add(weight, Ordering::Relaxed);
-        Ok(Self { core, weight, before })
+        users.fetch_add(weight, Ordering::Relaxed);
+        let pin = Self { core, weight, confinement: Confinement::new(&[core]), _priority };
+        ensure!(pin.confinement.is_some(), refusal());
+        Ok(pin)
     }
 
     /// Whether another thread of this process is pinned to the same core.
@@ -59,10 +99,6 @@ impl Pin {
 impl Drop for Pin {
     fn drop(&mut self) {
         PINNED[self.core].fetch_sub(self.weight, Ordering::Relaxed);
-        if let Some(before) = &self.before {
-            // A thread that stays pinned is slower to be scheduled, and no worse.
-            let _ = sched_setaffinity(None, before);
-        }
     }
 }
 

@@ -6,7 +6,10 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Reseating;
-use super::placement::{self, Seat, Seating, Wish};
+use super::cores::allowed_cores;
+use super::placement::{Seat, Seating, Wish};
+use super::pool::{self, Offer};
+use crate::runtime::system::Layout;
 use crate::topology::{Machine, Plan};
 use crate::tuple::suggestion;
 
@@ -14,7 +17,7 @@ pub(super) struct Floor {
     /// Of the components that threads step, in the order of the flow, as the runners are.
     wishes: Vec<Wish>,
     machine: Machine,
-    usable: Vec<usize>,
+    offer: Offer,
     pub(super) seats: Vec<Seat>,
     pub(super) executors: Vec<Executor>,
 }
@@ -39,15 +42,15 @@ pub(crate) struct CoreNeeds {
 }
 
 impl Floor {
-    pub(super) fn new(plan: &Plan, usable: Vec<usize>) -> Result<Self> {
+    pub(super) fn new(plan: &Plan, offer: Offer) -> Result<Self> {
         let components = plan.in_flow_order().into_iter().map(|at| &plan.components[at]);
         let wishes = components.filter(|planned| !planned.is_outlet).map(Wish::from).collect();
-        Self::lay(wishes, plan.machine.clone(), usable)
+        Self::lay(wishes, plan.machine.clone(), offer)
     }
 
-    fn lay(wishes: Vec<Wish>, machine: Machine, usable: Vec<usize>) -> Result<Self> {
+    fn lay(wishes: Vec<Wish>, machine: Machine, offer: Offer) -> Result<Self> {
         let Seating { seats, executors: seated } =
-            placement::seat(&wishes, &machine, usable.clone())?;
+            pool::seat(&wishes, &machine, &offer, &allowed_cores(), Layout::of_this_machine())?;
         let (mut executors, mut first) = (Vec::new(), 0);
         for (wish, seats) in wishes.iter().zip(seated) {
             let bound = |executor: usize| first + (executor * wish.tasks).div_ceil(wish.executors);
@@ -58,7 +61,7 @@ impl Floor {
             }));
             first += wish.tasks;
         }
-        Ok(Self { wishes, machine, usable, seats, executors })
+        Ok(Self { wishes, machine, offer, seats, executors })
     }
 
     pub(super) fn changed(&self, change: &Reseating) -> Result<Self> {
@@ -77,8 +80,8 @@ impl Floor {
             );
             wish.executors = *executors;
         }
-        let usable = change.cores.as_ref().unwrap_or(&self.usable);
-        Self::lay(wishes, self.machine.clone(), usable.clone())
+        let given = change.cores.clone().map(|cores| Offer { most: cores.len(), cores });
+        Self::lay(wishes, self.machine.clone(), given.unwrap_or_else(|| self.offer.clone()))
     }
 
     pub(super) fn runners(&self) -> usize {
@@ -89,16 +92,23 @@ impl Floor {
         self.executors.partition_point(|executor| executor.runners.end <= runner)
     }
 
+    /// The real-time priority of the pinned threads.
+    pub(super) fn priority(&self) -> Option<u8> {
+        self.seats.iter().find_map(|seat| seat.priority)
+    }
+
     pub(super) fn needs(&self) -> CoreNeeds {
         let placed = self.wishes.iter().filter_map(|wish| wish.placement.cores.as_ref());
         let named = placed.chain(&self.machine.cores).flatten().copied().collect();
+        // The core that is kept free of real-time threads.
+        let spare = usize::from(self.priority().is_some());
         if self.machine.cores.is_some() {
-            return CoreNeeds { named, least: 0, most: 0 };
+            return CoreNeeds { named, least: spare, most: spare };
         }
         let free = self.wishes.iter().filter(|wish| wish.placement.cores.is_none());
         let own = free.clone().filter(|wish| wish.placement.exclusive).map(|wish| wish.executors);
         let shares = free.clone().any(|wish| !wish.placement.exclusive);
-        let least = own.sum::<usize>() + usize::from(shares);
-        CoreNeeds { named, least, most: free.map(|wish| wish.executors).sum() }
+        let least = own.sum::<usize>() + usize::from(shares) + spare;
+        CoreNeeds { named, least, most: free.map(|wish| wish.executors).sum::<usize>() + spare }
     }
 }

@@ -34,6 +34,8 @@ pub(super) struct Seat {
     pub(super) exclusive: bool,
     /// Whether executors that have no wish may be put here.
     pub(super) shared: bool,
+    /// Its real-time priority.
+    pub(super) priority: Option<u8>,
 }
 
 pub(super) struct Seating {
@@ -43,9 +45,8 @@ pub(super) struct Seating {
 }
 
 /// Seats the executors that name cores, then those that want a core or a thread of their own, and
-/// then spreads the rest, in order, over the cores that are left.
-pub(super) fn seat(wishes: &[Wish], machine: &Machine, usable: Vec<usize>) -> Result<Seating> {
-    let mut pool = machine.cores.clone().unwrap_or(usable);
+/// then spreads the rest, in order, over the cores of `pool` that are left.
+pub(super) fn seat(wishes: &[Wish], machine: &Machine, mut pool: Vec<usize>) -> Result<Seating> {
     let mut seen = ahash::AHashSet::new();
     pool.retain(|&core| seen.insert(core));
     let mut planner = Planner { machine, pool, taken: Vec::new() };
@@ -112,7 +113,8 @@ impl<'p> Planner<'p> {
         let pinned = named || *exclusive || self.machine.pinning;
         let shared = !exclusive && self.pool.contains(&core);
         let Some(index) = self.on_core(core) else {
-            let seat = Seat { core: pinned.then_some(core), named, exclusive: *exclusive, shared };
+            let (pin, exclusive) = (pinned.then_some(core), *exclusive);
+            let seat = Seat { core: pin, named, exclusive, shared, priority: None };
             return Ok(self.add(seat, Some(core), id));
         };
         let taken = &mut self.taken[index];
@@ -153,8 +155,7 @@ mod tests {
                 placement: placement.clone(),
             })
             .collect();
-        let Seating { seats, executors } =
-            seat(&wishes, &Machine { cores: None, pinning: true }, usable.to_vec())?;
+        let Seating { seats, executors } = seat(&wishes, &Machine::default(), usable.to_vec())?;
         Ok(executors.iter().map(|of| of.iter().map(|&seat| seats[seat].core).collect()).collect())
     }
 

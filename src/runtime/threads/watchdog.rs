@@ -18,6 +18,7 @@ use super::placement::Seat;
 use super::rebalance::{Request, Reseating};
 use super::worker::Worker;
 use crate::runtime::host::OutletWatch;
+use crate::runtime::system::priority::Realtime;
 use crate::runtime::task::guard;
 
 const PERIOD: Duration = Duration::from_millis(20);
@@ -160,6 +161,8 @@ impl Watchdog {
     }
 
     pub(super) fn watch(mut self, requests: Receiver<Request>) {
+        // So it never queues behind a worker. If that is refused, it still has the spare core.
+        let _priority = self.floor.priority().map(Realtime::new);
         self.release_workers();
         let run = Arc::clone(&self.crew.run);
         let mut last_look = Instant::now();

@@ -116,7 +116,7 @@ impl Worker {
 
 fn take_seat(crew: &Crew, place: &Seat) -> Result<Option<Pin>> {
     cores::sharpen_timers();
-    match place.core.map(|core| Pin::new(core, place.exclusive)).transpose() {
+    match place.core.map(|core| Pin::new(core, place.exclusive, place.priority)).transpose() {
         Err(refusal) if !place.named => {
             tracing::warn!(topology = crew.run.directory.name, "{refusal}; it runs unpinned");
             Ok(None)
