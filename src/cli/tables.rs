@@ -52,7 +52,7 @@ fn cores_of(component: &Component) -> Vec<usize> {
 }
 
 /// The columns of `numbers` are aligned to the right.
-fn render<const N: usize>(
+pub(super) fn render<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
     numbers: std::ops::Range<usize>,

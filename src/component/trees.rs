@@ -141,6 +141,14 @@ impl Trees {
         self.free.last().copied().unwrap_or(self.slots.len() as u32)
     }
 
+    /// Counts the latency of the tree in `slot` from `due` and not from its emit, or not at all.
+    #[cfg(feature = "cli")]
+    pub(crate) fn time_from(&mut self, slot: u32, due: Option<Timestamp>) {
+        if let Some(tree) = self.slots.get_mut(slot as usize) {
+            tree.sample = due.map(|due| (due, std::num::NonZeroU32::MIN));
+        }
+    }
+
     /// Opens a tree with nothing in it yet.
     #[inline]
     pub(super) fn plant(&mut self, id: Option<u64>) -> u32 {

@@ -9,6 +9,7 @@ mod rate;
 #[cfg(feature = "formats")]
 mod sink;
 mod source;
+mod wrapper;
 
 pub use generator::{Generate, Generator};
 pub use iter::IterSpout;
@@ -16,3 +17,5 @@ pub use rate::RateLimit;
 #[cfg(feature = "formats")]
 pub use sink::Sink;
 pub use source::{FileSpout, Source, Table};
+
+pub(crate) use wrapper::forward_to_spout;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::component::{Context, Declaration, Next, Spout, SpoutEmitter};
-use crate::state::States;
+use super::forward_to_spout;
+use crate::component::{Context, Next, Spout, SpoutEmitter};
 use crate::tuple::Timestamp;
 
 /// So much lost time is made up for, since sleeps overrun. A longer stall causes no burst.
@@ -40,10 +40,6 @@ impl<S: Spout> RateLimit<S> {
 }
 
 impl<S: Spout> Spout for RateLimit<S> {
-    fn declare(&self, spout: &mut Declaration) {
-        self.spout.declare(spout);
-    }
-
     fn open(&mut self, context: &Context) -> Result<()> {
         ensure!(self.per_second > 0.0, "the rate is {}; it must be above zero", self.per_second);
         self.due = context.shared(|| Ok(Due(context.now().as_nanos().into())))?;
@@ -65,47 +61,5 @@ impl<S: Spout> Spout for RateLimit<S> {
         Ok(next)
     }
 
-    fn drain(&mut self, out: &mut SpoutEmitter) -> Result<Next> {
-        self.spout.drain(out)
-    }
-
-    fn ack(&mut self, id: u64) {
-        self.spout.ack(id);
-    }
-
-    fn fail(&mut self, id: u64) {
-        self.spout.fail(id);
-    }
-
-    fn state<'a>(&'a mut self, states: &mut States<'a>) {
-        self.spout.state(states);
-    }
-
-    fn init_state(&mut self, epoch: u64) -> Result<()> {
-        self.spout.init_state(epoch)
-    }
-
-    fn barrier(&mut self, epoch: u64, out: &mut SpoutEmitter) -> Result<()> {
-        self.spout.barrier(epoch, out)
-    }
-
-    fn commit(&mut self, epoch: u64) -> Result<()> {
-        self.spout.commit(epoch)
-    }
-
-    fn rollback(&mut self) {
-        self.spout.rollback();
-    }
-
-    fn activate(&mut self) {
-        self.spout.activate();
-    }
-
-    fn deactivate(&mut self) {
-        self.spout.deactivate();
-    }
-
-    fn close(&mut self) {
-        self.spout.close();
-    }
+    forward_to_spout!();
 }

@@ -27,6 +27,8 @@ mod parameters;
 mod parts;
 mod profile;
 mod read;
+#[cfg(feature = "cli")]
+mod rehearsal;
 mod schema;
 mod settings;
 mod streamparse;
@@ -46,6 +48,8 @@ pub use units::{duration, parse_duration};
 pub use values::FilePath;
 
 pub(crate) use inventory::Listed;
+#[cfg(feature = "cli")]
+pub(crate) use rehearsal::{Casting, Effect, Rehearsal, Staging};
 
 use crate::Topology;
 
@@ -111,10 +115,14 @@ impl<'p> Loader<'p> {
 
     fn read(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {
         // They come first, so that a fault in one is found before any input is taken.
-        let profiles = self.profiles.iter().map(Profile::load).collect::<Result<Vec<_>, _>>()?;
+        let profiles = self.profiles()?;
         let mut checked = self.read_topology(file, may_take_input)?;
         profiles.iter().try_for_each(|profile| profile.apply(&mut checked.topology))?;
         Ok(checked)
+    }
+
+    fn profiles(&self) -> Result<Vec<Profile>, Faults> {
+        self.profiles.iter().map(Profile::load).collect()
     }
 
     fn read_topology(&self, file: &Path, may_take_input: bool) -> Result<Checked, Faults> {

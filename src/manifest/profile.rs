@@ -176,6 +176,13 @@ impl Profile {
     }
 }
 
+/// Whether a topology file's key is one that `reset` takes back.
+#[cfg(feature = "cli")]
+pub(super) fn is_reset(key: &str) -> bool {
+    let kept = ["parallelism", "blocking", "latencies"];
+    [ANYWHERE, OF_TOPOLOGY, OF_COMPONENT].concat().contains(&key) && !kept.contains(&key)
+}
+
 /// Reads a map of settings, which may also have the keys `own` of `T`.
 fn for_speed<T: serde::de::DeserializeOwned>(
     entry: &Entry,

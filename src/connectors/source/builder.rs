@@ -33,6 +33,8 @@ pub struct Source {
     format: Format,
     pub(super) follows: bool,
     pub(super) max_line_bytes: usize,
+    /// How often each file is read. Only a sample is read more than once.
+    pub(crate) passes: usize,
     #[cfg(feature = "formats")]
     encoding: Option<String>,
 }
@@ -55,6 +57,7 @@ impl Source {
             format: Format::lines(),
             follows: false,
             max_line_bytes: 256 << 20,
+            passes: 1,
             #[cfg(feature = "formats")]
             encoding: None,
         }
@@ -174,6 +177,13 @@ impl Source {
             may_stay_open: files <= MOST_OPEN,
             keeps_bookmarks: false,
         })
+    }
+
+    /// Whether anything that it names is no plain file, so that what is read from it is gone.
+    #[cfg(feature = "manifest")]
+    pub(crate) fn has_pipe(&self) -> bool {
+        let is_special = |place: &Place| place.metadata().is_ok_and(|file| !file.is_file());
+        self.places().unwrap_or_default().iter().any(is_special)
     }
 
     /// Whether more files may come to match.

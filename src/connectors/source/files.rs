@@ -37,7 +37,9 @@ pub(super) struct Files {
 
 impl Files {
     pub(super) fn open(built: &Arc<Built>, context: &Context) -> Result<Self> {
-        let places = built.source.places()?;
+        let once = built.source.places()?;
+        let passes = built.source.passes.min(Origin::PARTITIONS / once.len());
+        let places = Vec::from_iter(std::iter::repeat_n(once, passes).flatten());
         let (tasks, is_timed) = (context.task_count(), context.has_event_time());
         let at_once = if is_timed || built.source.follows { places.len() } else { 1 };
         let mut reading = built.source.reading(at_once, built.columns.clone())?;

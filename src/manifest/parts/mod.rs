@@ -8,10 +8,13 @@ mod shell;
 mod sinks;
 mod sources;
 mod sql;
+#[cfg(feature = "cli")]
+pub(super) mod stand_ins;
 mod windows;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -52,12 +55,15 @@ pub(super) type Adder<Role> = Box<dyn for<'t> FnOnce(&'t mut Topology, &str) -> 
 pub(super) type Made<Role> = Result<Option<Adder<Role>>>;
 
 /// Gives `None` if an option is at fault.
-type Maker<Role> = Box<dyn Fn(Section<'_>, Site<'_>, &mut Faults) -> Option<Made<Role>>>;
+type Maker<Role> = Rc<dyn Fn(Section<'_>, Site<'_>, &mut Faults) -> Option<Made<Role>>>;
 
 pub(super) struct Part<Role: ?Sized> {
     pub(super) make: Maker<Role>,
     /// Of the structs that share its options out.
     pub(super) schemas: Vec<fn(&mut SchemaGenerator) -> Schema>,
+    /// Whether it is Eyewall's, and not one of the user's that may have the same name.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    is_built_in: bool,
 }
 
 /// What a part knows besides its options.
@@ -129,7 +135,12 @@ impl<Role: ?Sized + 'static> Part<Role> {
             options.finish(faults).then_some(())?;
             Some(make(first?, second?, site))
         };
-        Self { make: Box::new(make), schemas: [A::schemas(), B::schemas()].concat() }
+        let schemas = [A::schemas(), B::schemas()].concat();
+        Self { make: Rc::new(make), schemas, is_built_in: false }
+    }
+
+    fn built_in((name, part): (&str, Self)) -> (String, Self) {
+        (name.to_owned(), Self { is_built_in: true, ..part })
     }
 }
 
@@ -181,8 +192,8 @@ impl Parts {
         let (spouts, bolts) =
             (spouts.into_iter().chain(net::spouts()), bolts.into_iter().chain(net::bolts()));
         Self {
-            spouts: spouts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
-            bolts: bolts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
+            spouts: spouts.into_iter().map(Part::built_in).collect(),
+            bolts: bolts.into_iter().map(Part::built_in).collect(),
             groupings: BTreeMap::new(),
         }
     }

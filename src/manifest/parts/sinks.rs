@@ -26,14 +26,14 @@ pub(super) struct Writing {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Target {
     /// The file, or `-` for standard output.
-    path: FilePath,
+    pub(super) path: FilePath,
     /// Add to the file, and do not replace it.
     #[serde(default)]
     append: bool,
 }
 
 impl Writing {
-    fn apply(self, sink: Sink) -> Sink {
+    pub(super) fn apply(self, sink: Sink) -> Sink {
         sink.with(self.format, |sink, output| sink.format(output.0))
             .with(self.delimiter, |sink, between| sink.delimiter(between.0.0))
             .with(self.guard_formulas, Sink::guard_formulas)

@@ -116,8 +116,17 @@ impl Input {
 
     /// Whether what is read from it is gone.
     pub(super) fn is_pipe(&self) -> bool {
-        let is_special = |file: std::fs::Metadata| !file.is_file() && !file.is_dir();
-        self.paths().any(|path| path == Path::new("-") || path.metadata().is_ok_and(is_special))
+        self.paths().any(|path| path == Path::new("-") || Source::glob(path).has_pipe())
+    }
+
+    /// Has it read `sample` to its end, in the format that it would have read its own files in.
+    #[cfg(feature = "cli")]
+    pub(super) fn redirect(&mut self, sample: Option<PathBuf>, parsing: &Parsing) {
+        self.follow = false;
+        if let Some(sample) = sample {
+            self.format = self.format.or(self.has_path().then(|| Choice(self.syntax(parsing))));
+            self.path = Many(vec![Pattern(sample)]);
+        }
     }
 
     fn syntax(&self, parsing: &Parsing) -> Syntax {

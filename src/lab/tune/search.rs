@@ -1,0 +1,210 @@
+//! Turns one setting at a time, and keeps a change that wins pairs of runs.
+//!
+//! A machine's speed drifts, so no figure is compared with one from earlier: both sides of each
+//! comparison are run anew, next to each other, and take turns to go first.
+
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::candidate::{Candidate, Setting};
+use super::findings::{Contender, Findings, ROUNDS, Trial};
+use super::goal::{Figures, Goal, is_gain};
+use super::knobs::{Knobs, present};
+use super::sample::Sample;
+use super::stage::Stage;
+use crate::lab::kit::Spread;
+use crate::manifest::Rehearsal;
+
+/// How many pairs in a row a change must win. Most lose the first.
+const PAIRS: usize = 3;
+
+pub(crate) struct Request<'a> {
+    pub(crate) job: &'a Rehearsal<'a>,
+    pub(crate) goal: Goal,
+    pub(crate) budget: Duration,
+    pub(crate) has_checkpoints: bool,
+    /// Ends the search with an error.
+    pub(crate) is_interrupted: &'a AtomicBool,
+    /// Is told of each step, and of whether it is one to remember.
+    pub(crate) progress: &'a dyn Fn(&str, bool),
+}
+
+struct Search<'a> {
+    request: &'a Request<'a>,
+    stage: Stage<'a>,
+    sample: Sample,
+    end: Instant,
+    best: Candidate,
+    trials: Vec<Trial>,
+    /// The runs so far, and what they took with their starts and ends.
+    spent: (u32, Duration),
+}
+
+/// # Errors
+/// If the file as it is cannot run. A fault of the call is an [`Unfit`](super::Unfit), or the file's
+/// [`Faults`](crate::manifest::Faults).
+pub(crate) fn tune(request: &Request<'_>) -> Result<Findings> {
+    let &Request { job, goal, budget, has_checkpoints, is_interrupted, progress } = request;
+    let (end, stage) = (Instant::now() + budget, Stage { job, has_checkpoints, is_interrupted });
+    progress("running the file as it is", false);
+    let (sample, first) = Sample::study(&stage, goal, budget)?;
+    let plan = stage.plan(&Candidate::default())?;
+    let knobs = Knobs::of(&plan, &first.report.metrics, job, sample.is_steady());
+    let (best, trials, spent) = Default::default();
+    let mut search = Search { request, stage, sample, end, best, trials, spent };
+
+    if job.has_tuning() {
+        search.challenge("the defaults".to_owned(), Candidate::defaults())?;
+    }
+    let is_complete = search.descend(&knobs)?;
+    search.prune()?;
+    let contenders = search.confirm()?;
+    let mut findings = Findings::new(&plan, goal, contenders, search.trials, job.has_tuning());
+    findings.notes.extend(search.sample.notes());
+    if !is_complete {
+        findings.notes.push("The time ran out before all was tried; `--for` gives more.".into());
+    }
+    findings.fixed_parallelism = knobs.fixed.into_iter().collect();
+    Ok(findings)
+}
+
+impl Search<'_> {
+    /// Goes round the knobs until none has gained since its last turn. Says whether time allowed it.
+    fn descend(&mut self, knobs: &Knobs) -> Result<bool> {
+        let mut turns_left = knobs.all.len();
+        for (setting, values) in knobs.all.iter().cycle() {
+            if turns_left == 0 {
+                break;
+            }
+            turns_left -= 1;
+            let before = self.present(setting)?;
+            for value in values.iter().filter(|&value| Some(value) != before.as_ref()) {
+                // The runs that prune and confirm are still to come.
+                if !self.has_time_for(2 * PAIRS * (self.best.settings().len() + 1) + 3 * ROUNDS) {
+                    return Ok(false);
+                }
+                let challenger = self.best.clone().with(setting, value);
+                if self.challenge(format!("{setting}: {value}"), challenger)? {
+                    turns_left = knobs.all.len() - 1;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn present(&self, setting: &Setting) -> Result<Option<String>> {
+        let is_usual = self.best.reset || !self.request.job.has_tuning();
+        let wait = (setting.key == "wait_strategy" && is_usual).then_some("progressive");
+        let given = self.best.get(setting).or(wait).map(str::to_owned);
+        Ok(given.or(present(&self.stage.plan(&self.best)?, setting)))
+    }
+
+    fn has_time_for(&self, runs: usize) -> bool {
+        let each = self.spent.1.checked_div(self.spent.0).unwrap_or_default();
+        Instant::now() + each * (runs as u32) < self.end
+    }
+
+    /// Takes back each change that cannot win again, as one that won by luck does not.
+    fn prune(&mut self) -> Result<()> {
+        for setting in self.best.settings() {
+            (self.request.progress)(&format!("checking {setting} again"), false);
+            let (best, simpler) = (self.best.clone(), self.best.clone().without(&setting));
+            let duel = self.duel(&best, &simpler);
+            self.stage.heed_interrupt()?;
+            if duel.is_ok_and(|pairs| !self.wins(&pairs)) && self.has_same_results(&simpler) {
+                (self.request.progress)(&format!("took back {setting}"), true);
+                self.best = simpler;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether `challenger` has become the best.
+    fn challenge(&mut self, change: String, challenger: Candidate) -> Result<bool> {
+        (self.request.progress)(&format!("trying {change}"), false);
+        let (goal, best) = (self.request.goal, self.best.clone());
+        let mut trial = Trial { change, ..Trial::default() };
+        match self.duel(&challenger, &best) {
+            // Such as a core of its own where none is left.
+            Err(error) => trial.refusal = Some(format!("{error:#}")),
+            Ok(pairs) => {
+                let spread = |of: fn(&(Figures, Figures)) -> Figures| {
+                    Spread::of(pairs.iter().map(|pair| goal.figure(of(pair))))
+                };
+                trial.figures = Some((spread(|pair| pair.0), spread(|pair| pair.1)));
+                trial.gain = Some(Spread::of(self.gains(&pairs)).median);
+                let wins = self.wins(&pairs);
+                trial.kept = wins && self.has_same_results(&challenger);
+                trial.refusal = (wins && !trial.kept).then(|| "it changed the output".to_owned());
+                self.sample.fit_to(if trial.kept { pairs[0].0 } else { pairs[0].1 });
+            }
+        }
+        self.stage.heed_interrupt()?;
+        if let Some(gain) = trial.gain.filter(|_| trial.kept) {
+            (self.request.progress)(
+                &format!("kept {} ({gain:.2} times as good)", trial.change),
+                true,
+            );
+            self.best = challenger;
+        }
+        Ok(self.trials.push_mut(trial).kept)
+    }
+
+    /// Runs pairs for as long as `one` wins them.
+    fn duel(&mut self, one: &Candidate, other: &Candidate) -> Result<Vec<(Figures, Figures)>> {
+        let mut pairs = Vec::new();
+        while pairs.is_empty() || pairs.len() < PAIRS && self.wins(&pairs) {
+            pairs.push(if pairs.len().is_multiple_of(2) {
+                (self.measure(one)?, self.measure(other)?)
+            } else {
+                let second = self.measure(other)?;
+                (self.measure(one)?, second)
+            });
+        }
+        Ok(pairs)
+    }
+
+    fn gains(&self, pairs: &[(Figures, Figures)]) -> Vec<f64> {
+        pairs.iter().map(|&(one, other)| self.request.goal.gain(one, other)).collect()
+    }
+
+    fn wins(&self, pairs: &[(Figures, Figures)]) -> bool {
+        is_gain(&self.gains(pairs), 0)
+    }
+
+    fn has_same_results(&self, candidate: &Candidate) -> bool {
+        self.sample.has_same_results(&self.stage, candidate)
+    }
+
+    fn measure(&mut self, candidate: &Candidate) -> Result<Figures> {
+        let start = Instant::now();
+        let figures = self.sample.measure(&self.stage, candidate)?;
+        self.spent = (self.spent.0 + 1, self.spent.1 + start.elapsed());
+        Ok(figures)
+    }
+
+    /// Runs the file, the defaults and the best anew. What chose the best is biased in its favour.
+    fn confirm(&mut self) -> Result<Vec<Contender>> {
+        let has_tuning = self.request.job.has_tuning();
+        let mut all = vec![Contender::new("file", Candidate::default())];
+        let defaults = Candidate::defaults();
+        // They may not suit the rest of the file, as when it has more `own_core`s than cores.
+        if has_tuning && self.trials.first().is_some_and(|trial| trial.refusal.is_none()) {
+            all.push(Contender::new("defaults", defaults));
+        }
+        if all.iter().all(|known| known.candidate != self.best) {
+            all.push(Contender::new("tuned", self.best.clone()));
+        }
+        for round in 0..ROUNDS {
+            (self.request.progress)(&format!("confirming, round {} of {ROUNDS}", round + 1), false);
+            for turn in 0..all.len() {
+                let at = if round.is_multiple_of(2) { turn } else { all.len() - 1 - turn };
+                let figures = self.measure(&all[at].candidate)?;
+                all[at].runs.push(figures);
+            }
+        }
+        Ok(all)
+    }
+}

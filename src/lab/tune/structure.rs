@@ -1,0 +1,67 @@
+//! Which components can have another parallelism, with no change to the results or their order.
+
+use std::collections::BTreeSet;
+
+use crate::manifest::{Effect, Rehearsal};
+use crate::topology::{Plan, Planned};
+use crate::{Grouping, WhenFull};
+
+/// Why the number of tasks of `plan.components[at]` must stay as it is, if it must.
+pub(super) fn fixes_tasks(plan: &Plan, at: usize, job: &Rehearsal<'_>) -> Option<&'static str> {
+    let planned = &plan.components[at];
+    let (effect, is_stateless) = (job.effect(&planned.id), planned.declaration.is_stateless);
+    let is_spread = |grouping: &Grouping| match grouping {
+        Grouping::Fields(_) => true,
+        Grouping::Shuffle | Grouping::LoadAware | Grouping::LocalOrShuffle | Grouping::None => {
+            is_stateless
+        }
+        _ => false,
+    };
+    let edges = &planned.inputs;
+    let rules = [
+        (planned.is_source, "it is a source"),
+        (effect == Effect::Writes || !planned.reaches.contains(&true), "it is a sink"),
+        (effect == Effect::Unknown && !is_stateless, "it does not say that it is `stateless`"),
+        (!edges.iter().all(|edge| is_spread(&edge.grouping)), "its grouping fixes it"),
+        (
+            plan.loop_of(at).is_some() || edges.iter().any(|edge| edge.when_full != WhenFull::Wait),
+            "it is in a loop, or may drop tuples",
+        ),
+        (keepers_of_order(plan, job).contains(&at), "its one task keeps the order of tuples"),
+    ];
+    rules.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+/// Whether all that comes to a component takes one path of single tasks, from a spout or from a
+/// bolt that goes by event time.
+pub(super) fn is_in_order(plan: &Plan, at: usize) -> bool {
+    let planned = &plan.components[at];
+    let has_one_path = match &planned.inputs[..] {
+        [edge] => edge.feedback.is_none() && is_in_order(plan, edge.source),
+        edges => edges.is_empty(),
+    };
+    planned.tasks.len() == 1 && (planned.declaration.follows_watermarks || has_one_path)
+}
+
+/// The single tasks before each bolt that may go by the order in which tuples come.
+fn keepers_of_order(plan: &Plan, job: &Rehearsal<'_>) -> BTreeSet<usize> {
+    let minds_order = |planned: &&Planned| {
+        let declared = &planned.declaration;
+        match job.effect(&planned.id) {
+            Effect::None => declared.accumulates() && !declared.follows_watermarks,
+            Effect::Unknown => !declared.is_stateless || !planned.reaches.contains(&true),
+            Effect::Writes | Effect::Consumes => true,
+        }
+    };
+    let (mut keepers, mut next) =
+        (BTreeSet::new(), Vec::from_iter(plan.components.iter().filter(minds_order)));
+    while let Some(reader) = next.pop() {
+        for edge in &reader.inputs {
+            let source = &plan.components[edge.source];
+            let is_new = source.tasks.len() == 1 && keepers.insert(edge.source);
+            // Event time undoes any disorder before it.
+            next.extend((is_new && !source.declaration.follows_watermarks).then_some(source));
+        }
+    }
+    keepers
+}
