@@ -31,7 +31,16 @@ const ANYWHERE: &[&str] = &[
     "max_lead",
     "latencies",
 ];
-const OF_TOPOLOGY: &[&str] = &["cores", "pinning"];
+const OF_TOPOLOGY: &[&str] = &[
+    "cores",
+    "pinning",
+    "avoid_siblings",
+    "numa_node",
+    "lock_memory",
+    "huge_pages",
+    "realtime_priority",
+    "accept_refusals",
+];
 const OF_COMPONENT: &[&str] = &["parallelism", "on_cores", "own_core", "blocking"];
 
 /// Settings for speed, which are laid over a topology's own. `docs/tuning.md` describes the file.
@@ -179,8 +188,8 @@ impl Profile {
 /// Whether a topology file's key is one that `reset` takes back.
 #[cfg(feature = "cli")]
 pub(super) fn is_reset(key: &str) -> bool {
-    let kept = ["parallelism", "blocking", "latencies"];
-    [ANYWHERE, OF_TOPOLOGY, OF_COMPONENT].concat().contains(&key) && !kept.contains(&key)
+    let is_of_flow = ANYWHERE.contains(&key) && key != "latencies";
+    is_of_flow || ["cores", "pinning", "on_cores", "own_core"].contains(&key)
 }
 
 /// Reads a map of settings, which may also have the keys `own` of `T`.

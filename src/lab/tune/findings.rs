@@ -108,8 +108,9 @@ impl Findings {
         let best = winner(&all, goal);
         let runs = Vec::from_iter(all.iter().map(|one| one.confirmed(&all[0], goal)));
         let Confirmed { settings, gain, rounds_won, p99_ns, .. } = runs[best];
+        let quality = if p99_ns.is_some() { "good" } else { "fast" };
         let evidence = format!(
-            "{:.2} times as good as the file's own, and better in {rounds_won} of {ROUNDS} fresh rounds",
+            "{:.2} times as {quality} as the file's own, and better in {rounds_won} of {ROUNDS} fresh rounds",
             gain.median
         );
         let mut verdict = match settings {

@@ -6,6 +6,9 @@ use crate::lab::kit::Spread;
 
 /// A smaller gain is not worth a setting.
 const MARGIN: f64 = 1.05;
+/// A change that does worse than this in its first pair gets no second.
+const HOPELESS: f64 = 0.9;
+pub(super) const MOST_PAIRS: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Goal {
@@ -54,6 +57,18 @@ pub(super) fn is_gain(gains: &[f64], losses: usize) -> bool {
         && Spread::of(gains.iter().copied()).median >= MARGIN
 }
 
+/// Whether a change has won, by the gains of its pairs so far. `None` asks for another pair.
+pub(super) fn decide(gains: &[f64]) -> Option<bool> {
+    match *gains {
+        [] => None,
+        [first] => (first < HOPELESS).then_some(false),
+        [first, second] => (first.max(second) < MARGIN).then_some(false),
+        [_, _, _] if is_gain(gains, 0) => Some(true),
+        _ if gains.len() >= MOST_PAIRS => Some(is_gain(gains, 1)),
+        _ => (gains.iter().filter(|&&gain| gain <= 1.0).count() > 1).then_some(false),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,6 +91,18 @@ mod tests {
         let run = |per_second, shed| Figures { per_second, shed, ..Figures::default() };
         assert_eq!(Goal::Throughput.gain(run(9.0, 0.5), run(3.0, 0.5)), 3.0);
         assert_eq!(Goal::Throughput.gain(run(9.0, 0.6), run(3.0, 0.5)), 0.0);
+    }
+
+    #[test]
+    fn one_unlucky_pair_does_not_lose_a_duel() {
+        let decided_at = |gains: &[f64]| {
+            (1..=gains.len()).find_map(|pairs| Some((pairs, decide(&gains[..pairs])?)))
+        };
+        assert_eq!(decided_at(&[1.2, 1.2, 1.2]), Some((3, true)));
+        assert_eq!(decided_at(&[0.95, 1.2, 1.2, 1.2, 1.2]), Some((5, true)));
+        assert_eq!(decided_at(&[1.2, 0.6, 1.2, 0.9]), Some((4, false)));
+        assert_eq!(decided_at(&[1.01, 1.02]), Some((2, false)));
+        assert_eq!(decided_at(&[0.5]), Some((1, false)));
     }
 
     #[test]

@@ -20,10 +20,10 @@ pub(super) struct Knobs {
 }
 
 impl Knobs {
-    /// `plan` and `metrics` are those of the file as it is. `is_steady` says whether its output is
-    /// the same in every run, without which a change in it could not be noticed.
+    /// `plan` and `metrics` are those of the start of the search. `is_steady` says whether the
+    /// output is the same in every run, without which a change in it could not be noticed.
     pub(super) fn of(plan: &Plan, metrics: &Metrics, job: &Rehearsal<'_>, is_steady: bool) -> Self {
-        let mut cores = usable_cores();
+        let mut cores = plan.machine.cores.clone().unwrap_or_else(usable_cores);
         cores.sort_unstable();
         let mut busiest = Vec::from_iter(plan.components.iter().enumerate());
         busiest.sort_by_cached_key(|(_, planned)| {

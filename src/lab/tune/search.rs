@@ -10,15 +10,13 @@ use anyhow::Result;
 
 use super::candidate::{Candidate, Setting};
 use super::findings::{Contender, Findings, ROUNDS, Trial};
-use super::goal::{Figures, Goal, is_gain};
+use super::goal::{Figures, Goal, MOST_PAIRS, decide};
 use super::knobs::{Knobs, present};
 use super::sample::Sample;
 use super::stage::Stage;
 use crate::lab::kit::Spread;
 use crate::manifest::Rehearsal;
-
-/// How many pairs in a row a change must win. Most lose the first.
-const PAIRS: usize = 3;
+use crate::topology::Planned;
 
 pub(crate) struct Request<'a> {
     pub(crate) job: &'a Rehearsal<'a>,
@@ -50,19 +48,27 @@ pub(crate) fn tune(request: &Request<'_>) -> Result<Findings> {
     let (end, stage) = (Instant::now() + budget, Stage { job, has_checkpoints, is_interrupted });
     progress("running the file as it is", false);
     let (sample, first) = Sample::study(&stage, goal, budget)?;
-    let plan = stage.plan(&Candidate::default())?;
-    let knobs = Knobs::of(&plan, &first.report.metrics, job, sample.is_steady());
     let (best, trials, spent) = Default::default();
     let mut search = Search { request, stage, sample, end, best, trials, spent };
 
     if job.has_tuning() {
         search.challenge("the defaults".to_owned(), Candidate::defaults())?;
     }
+    let plan = search.stage.plan(&search.best)?;
+    let knobs = Knobs::of(&plan, &first.report.metrics, job, search.sample.is_steady());
     let is_complete = search.descend(&knobs)?;
     search.prune()?;
     let contenders = search.confirm()?;
     let mut findings = Findings::new(&plan, goal, contenders, search.trials, job.has_tuning());
     findings.notes.extend(search.sample.notes());
+    let writes_lines = |planned: &Planned| {
+        !planned.is_source && ["stdout", "file"].iter().any(|part| job.says(&planned.id, part))
+    };
+    if findings.meets_bound == Some(false) && plan.components.iter().any(writes_lines) {
+        let linger =
+            "A `file` or `stdout` sink holds a line for up to 1 ms, and a table's for 100 ms.";
+        findings.notes.push(linger.into());
+    }
     if !is_complete {
         findings.notes.push("The time ran out before all was tried; `--for` gives more.".into());
     }
@@ -82,7 +88,9 @@ impl Search<'_> {
             let before = self.present(setting)?;
             for value in values.iter().filter(|&value| Some(value) != before.as_ref()) {
                 // The runs that prune and confirm are still to come.
-                if !self.has_time_for(2 * PAIRS * (self.best.settings().len() + 1) + 3 * ROUNDS) {
+                if !self
+                    .has_time_for(2 * MOST_PAIRS * (self.best.settings().len() + 1) + 3 * ROUNDS)
+                {
                     return Ok(false);
                 }
                 let challenger = self.best.clone().with(setting, value);
@@ -152,10 +160,10 @@ impl Search<'_> {
         Ok(self.trials.push_mut(trial).kept)
     }
 
-    /// Runs pairs for as long as `one` wins them.
+    /// Runs pairs until it is clear whether `one` is the better.
     fn duel(&mut self, one: &Candidate, other: &Candidate) -> Result<Vec<(Figures, Figures)>> {
         let mut pairs = Vec::new();
-        while pairs.is_empty() || pairs.len() < PAIRS && self.wins(&pairs) {
+        while decide(&self.gains(&pairs)).is_none() {
             pairs.push(if pairs.len().is_multiple_of(2) {
                 (self.measure(one)?, self.measure(other)?)
             } else {
@@ -171,7 +179,7 @@ impl Search<'_> {
     }
 
     fn wins(&self, pairs: &[(Figures, Figures)]) -> bool {
-        is_gain(&self.gains(pairs), 0)
+        decide(&self.gains(pairs)) == Some(true)
     }
 
     fn has_same_results(&self, candidate: &Candidate) -> bool {
@@ -190,7 +198,7 @@ impl Search<'_> {
         let has_tuning = self.request.job.has_tuning();
         let mut all = vec![Contender::new("file", Candidate::default())];
         let defaults = Candidate::defaults();
-        // They may not suit the rest of the file, as when it has more `own_core`s than cores.
+        // The file may run only with its own, as on a machine with no core but isolated ones.
         if has_tuning && self.trials.first().is_some_and(|trial| trial.refusal.is_none()) {
             all.push(Contender::new("defaults", defaults));
         }
