@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::harmless;
 use crate::monitor::words::{amount, percent, seconds, uptime};
 use crate::monitor::{Component, Picture, Role, Status, Summary};
+use crate::runtime::system::layout::list_cores;
 
 pub(super) const COLUMNS: usize = 13;
 
@@ -39,11 +40,7 @@ fn one_line(text: &str) -> String {
 
 /// As the kernel writes them: `0-3,6`.
 pub(super) fn cores(cores: &[usize]) -> String {
-    let runs = cores.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
-    if cores.is_empty() { "-".to_owned() } else { Vec::from_iter(runs).join(",") }
+    if cores.is_empty() { "-".to_owned() } else { list_cores(cores) }
 }
 
 fn cores_of(component: &Component) -> Vec<usize> {

@@ -98,9 +98,9 @@ impl Topology {
         self
     }
 
-    /// With `true`, asks for transparent huge pages for the heap of the whole process. With `false`,
-    /// the process gets no more of them until the run ends. By default it is left to the system and
-    /// the allocator.
+    /// With `true`, asks for transparent huge pages for the heap of the whole process. With
+    /// `false`, the process gets no more of them until the run ends. By default it is left to the
+    /// system and the allocator.
     pub fn huge_pages(&mut self, on: impl Into<Option<bool>>) -> &mut Self {
         self.machine.huge_pages = on.into();
         self

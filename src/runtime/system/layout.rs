@@ -1,14 +1,17 @@
 //! Which cores are threads of one physical core, and which NUMA node each is on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rustix::thread::CpuSet;
+use serde::Serialize;
+
+/// The most that a kernel can be built for.
+const MOST_CORES: usize = 8_192;
 
 /// Empty where the system does not say.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Layout {
     /// By core: the hardware threads of its physical core, itself among them.
     pub(crate) siblings: BTreeMap<usize, Vec<usize>>,
@@ -58,11 +61,21 @@ impl Layout {
 
 /// Reads a list as the kernel writes them: `0-3,6`.
 pub(crate) fn parse_cores(list: &str) -> Option<Vec<usize>> {
-    let mut cores = Vec::new();
+    let mut cores = BTreeSet::new();
     for run in list.trim().split(',').filter(|run| !run.is_empty()) {
         let (first, last) = run.split_once('-').unwrap_or((run, run));
         let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
-        cores.extend(first..=last.min(CpuSet::MAX_CPU - 1));
+        (first <= last && last < MOST_CORES).then(|| cores.extend(first..=last))?;
     }
-    Some(cores)
+    Some(cores.into_iter().collect())
+}
+
+/// The reverse of [`parse_cores`].
+#[cfg(feature = "lab")]
+pub(crate) fn list_cores(cores: &[usize]) -> String {
+    let runs = cores.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    Vec::from_iter(runs).join(",")
 }

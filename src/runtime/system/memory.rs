@@ -109,8 +109,8 @@ pub(crate) fn advise_huge_pages() -> Result<()> {
     );
     let maps = fs::read_to_string("/proc/self/maps").context("cannot read /proc/self/maps")?;
     for (start, bytes) in maps.lines().filter_map(heap) {
-        // SAFETY: this advice changes no memory's content or access, whatever is at the address now.
-        // It fails for a range that has been unmapped since, which then needs none.
+        // SAFETY: this advice changes no memory's content or access, whatever is at the address
+        // now. It fails for a range that has been unmapped since, which then needs none.
         let _ = unsafe {
             madvise(std::ptr::without_provenance_mut(start), bytes, Advice::LinuxHugepage)
         };

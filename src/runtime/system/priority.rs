@@ -62,7 +62,8 @@ fn set_policy(policy: libc::c_int, priority: u8) -> io::Result<()> {
     let priority = libc::c_int::from(priority);
     // Only a privileged thread may clear this flag, so it is always given.
     let policy = libc::c_long::from(policy | libc::SCHED_RESET_ON_FORK);
-    // SAFETY: the kernel only reads its `sched_param`, which is one `int`, and that outlives the call.
+    // SAFETY: the kernel only reads its `sched_param`, which is one `int`, and that outlives the
+    // call.
     let outcome = unsafe {
         libc::syscall(libc::SYS_sched_setscheduler, THIS_THREAD, policy, &raw const priority)
     };
