@@ -26,7 +26,7 @@ pub use tap::Tap;
 
 pub(crate) use runner::Runner;
 pub(crate) use task::{Stall, Step, guard};
-#[cfg(any(feature = "lab", feature = "web"))]
-pub(crate) use threads::usable_cores;
 #[cfg(feature = "web")]
-pub(crate) use threads::{CoreNeeds, Reseating};
+pub(crate) use threads::CoreNeeds;
+#[cfg(any(feature = "lab", feature = "web"))]
+pub(crate) use threads::{Reseating, usable_cores};

@@ -1,0 +1,133 @@
+//! The outcomes as a table, and as a page with plots.
+
+use super::trial::Sample;
+use super::{Experiment, Outcome, cores};
+use crate::lab::kit::{Axis, Page, Plot, Series, Spread};
+use crate::metrics::words::{amount, percent, seconds};
+
+pub(crate) const LEGEND: &str = "CPU is the engine's alone, where 100% is one core. SPREAD \
+    is half the range over the runs, of P50 or of the top rate.";
+
+type Figure = fn(&Sample<Spread>) -> Option<Spread>;
+
+/// The header, and a row for each outcome. Those of one rate are together.
+pub(crate) fn table(outcomes: &[Outcome]) -> ([&'static str; 9], Vec<[String; 9]>) {
+    let has_neighbours = outcomes.iter().any(|outcome| outcome.neighbours > 0);
+    let last = if has_neighbours { "NEIGHBOURS' CPU" } else { "" };
+    let kind =
+        if outcomes.iter().any(|outcome| outcome.profile.is_some()) { "PROFILE" } else { "WAIT" };
+    let header = [kind, "OFFERED/S", "TUPLES/S", "CPU", "P50", "P99", "P99.9", "SPREAD", last];
+    let row = |outcome: &&Outcome| {
+        let (figures, spread) = (&outcome.medians, &outcome.spread);
+        let time = |nanos: Option<f64>| nanos.map_or("-".to_owned(), |nanos| seconds(nanos / 1e9));
+        [
+            outcome.name().replace(char::is_control, " "),
+            outcome.rate.map_or("max".to_owned(), amount),
+            amount(figures.tuples_per_second),
+            share(figures.cpu),
+            time(figures.p50_ns),
+            time(figures.p99_ns),
+            time(figures.p999_ns),
+            format!("±{}", percent(spread.p50_ns.unwrap_or(spread.tuples_per_second).relative())),
+            if has_neighbours { share(figures.neighbour_cpu) } else { String::new() },
+        ]
+    };
+    let mut by_rate = Vec::from_iter(outcomes);
+    by_rate.sort_by(|a, b| a.rate.unwrap_or(f64::MAX).total_cmp(&b.rate.unwrap_or(f64::MAX)));
+    (header, by_rate.iter().map(row).collect())
+}
+
+fn share(cores: f64) -> String {
+    if cores < 0.1 { format!("{:.1}%", cores * 100.0) } else { percent(cores) }
+}
+
+pub(crate) fn page(experiment: &Experiment, outcomes: &[Outcome]) -> Page {
+    let (paced, top): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|outcome| outcome.rate.is_some());
+    let mut page = Page::new("Latency against CPU use");
+    page.text(&method(experiment));
+    if !paced.is_empty() {
+        add_paced(&mut page, &paced);
+    }
+    if !top.is_empty() {
+        let names = Vec::from_iter(top.iter().map(|outcome| outcome.name().to_owned()));
+        let rates = [Series::bars("", top.iter().map(|outcome| outcome.spread.tuples_per_second))];
+        let plot = Plot::bars("Top rate", "", &names, &Axis::amount("tuples a second"), &rates);
+        page.heading("Top rate")
+            .text(
+                "Spouts send as fast as they can, through a fields grouping, to bolts \
+                that do nothing. Here the engine has the generator's core too, and the \
+                spouts count as its work.",
+            )
+            .plot("top-rate", plot);
+    }
+    let (header, rows) = table(outcomes);
+    page.heading("All figures").text(LEGEND).table(1, header, rows);
+    page
+}
+
+fn method(experiment: &Experiment) -> String {
+    let generator = match cores().len() {
+        1 => "There is one core, which the generator shares, so each latency includes its \
+            own wake-up."
+            .into(),
+        cores => format!(
+            "The generator has one of the {cores} cores, and the engine is \
+            offered the rest."
+        ),
+    };
+    let neighbours = match experiment.neighbours {
+        0 => String::new(),
+        count => format!(" {count} busy thread(s) compete for the engine's cores."),
+    };
+    format!(
+        "A generator pushes tuples into an inlet at random times, and they pass through two bolts. \
+         Each is timed from when it was due. {generator} Its CPU time is not counted.{neighbours} \
+         A point is the median of {} run(s) of {}, and its whisker spans them.",
+        experiment.runs,
+        seconds(experiment.duration.as_secs_f64())
+    )
+}
+
+fn add_paced(page: &mut Page, outcomes: &[&Outcome]) {
+    let lines = |x: fn(&Outcome) -> f64, y: Figure| {
+        let line = |own: &[&Outcome]| {
+            Series::line(
+                own[0].name(),
+                own.iter().filter_map(|one| Some((x(one), y(&one.spread)?))),
+            )
+        };
+        Vec::from_iter(outcomes.chunk_by(|a, b| a.name() == b.name()).map(line))
+    };
+    let against_cpu = |title, label, y| {
+        let across = Axis::share("CPU, of one core");
+        Plot::lines(title, &across, &Axis::nanos(label).log(), &lines(|one| one.medians.cpu, y))
+    };
+    let against_rate = |title, up: Axis, y| {
+        let across = Axis::amount("tuples offered a second").log();
+        Plot::lines(title, &across, &up, &lines(|one| one.rate.unwrap_or_default(), y))
+    };
+    let rates = outcomes.iter().take_while(|one| one.name() == outcomes[0].name());
+    let rates = Vec::from_iter(rates.filter_map(|one| one.rate).map(amount)).join(", ");
+    let (median, tail): (Figure, Figure) = (|of| of.p50_ns, |of| of.p99_ns);
+    page.heading("The trade")
+        .text(&format!(
+            "Lower and further left is better. Each line goes through the \
+            offered rates: {rates} a second."
+        ))
+        .plot(
+            "latency-cpu",
+            against_cpu("Median latency against CPU use", "median latency", median),
+        )
+        .plot("p99-cpu", against_cpu("99th percentile against CPU use", "p99 latency", tail))
+        .heading("At each rate")
+        .plot(
+            "latency-rate",
+            against_rate("Median latency", Axis::nanos("median latency").log(), median),
+        )
+        .plot("p99-rate", against_rate("99th percentile", Axis::nanos("p99 latency").log(), tail))
+        .plot(
+            "cpu-rate",
+            against_rate("CPU use", Axis::share("CPU, of one core"), |of| Some(of.cpu)),
+        );
+}
