@@ -1,3 +1,5 @@
+use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::tuple::{DEFAULT_STREAM, FieldPath, FieldSpec, Schema};
@@ -28,6 +30,8 @@ pub struct Declaration {
     pub(crate) commits_in_order: bool,
     pub(crate) repeats_batches: bool,
     pub(crate) consumes: bool,
+    /// For its readers, which find it in the schemas of its streams.
+    pub(crate) note: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone, Debug)]

@@ -104,6 +104,14 @@ fn of_edge(plan: &Plan, edge: &Edge) -> impl Iterator<Item = String> {
             matches!(edge.grouping, Grouping::Direct),
             "a direct grouping, and Flux's shell components cannot declare a direct stream",
         ),
+        (
+            matches!(edge.grouping, Grouping::ConsistentHash(_)),
+            "`consistent_hash`, and Storm's hash moves most keys when the tasks change; use `fields`",
+        ),
+        (
+            matches!(edge.grouping, Grouping::HotKey(_)),
+            "`hot_key`, and Storm has no grouping that finds hot keys; use `shuffle` or `fields`",
+        ),
         (edge.when_full != WhenFull::Wait, "`when_full`, and Storm neither drops nor conflates"),
         (edge.feedback.is_some(), "`feedback`, and Storm's backpressure can deadlock a loop"),
     ];

@@ -1,5 +1,7 @@
 //! Which task of a bolt gets a tuple.
 
+mod consistent;
+mod hot_keys;
 mod router;
 
 use std::fmt;
@@ -7,6 +9,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub(crate) use consistent::consistent_task;
+pub(crate) use hot_keys::HotKeys;
 pub(crate) use router::{Load, Router};
 
 use crate::tuple::{Schema, TaskId, Tuple};
@@ -27,8 +31,17 @@ pub enum Grouping {
     /// Equal values in these fields go to the same task, in every run and on every CPU. A name
     /// with dots, such as `address.city`, descends into maps.
     Fields(Vec<String>),
+    /// As [`Fields`](Self::Fields), but few keys move when the number of tasks changes: one more
+    /// task takes its share from the others, and no other key moves.
+    ConsistentHash(Vec<String>),
     /// The less used of two tasks that these fields choose, so that a hot key is split in two.
     PartialKey(Vec<String>),
+    /// As [`Fields`](Self::Fields), except for a key that lately has a tenth or more of one task's
+    /// fair share. Its tuples go to whichever tasks have had the fewest.
+    ///
+    /// To aggregate behind this or [`PartialKey`](Self::PartialKey), merge the tasks' results with
+    /// [`pre_aggregated`](crate::operators::Aggregation::pre_aggregated).
+    HotKey(Vec<String>),
     /// Every task.
     All,
     /// The task with the lowest id.
@@ -45,7 +58,10 @@ impl Grouping {
     /// The fields that the grouping looks at.
     pub fn key(&self) -> Option<&[String]> {
         match self {
-            Self::Fields(key) | Self::PartialKey(key) => Some(key),
+            Self::Fields(key)
+            | Self::ConsistentHash(key)
+            | Self::PartialKey(key)
+            | Self::HotKey(key) => Some(key),
             _ => None,
         }
     }
@@ -57,7 +73,9 @@ impl Grouping {
             Self::LoadAware => "load_aware",
             Self::LocalOrShuffle => "local_or_shuffle",
             Self::Fields(_) => "fields",
+            Self::ConsistentHash(_) => "consistent_hash",
             Self::PartialKey(_) => "partial_key",
+            Self::HotKey(_) => "hot_key",
             Self::All => "all",
             Self::Global => "global",
             Self::None => "none",

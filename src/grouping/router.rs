@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable;
 
+use super::{HotKeys, consistent_task};
 use crate::tuple::{KeyHasher, Packed, mix, spread};
 
 #[repr(u8)]
@@ -11,6 +12,8 @@ pub(crate) enum Router {
     Run(Run),
     PartialKey { key: KeyHasher, sent: Box<[u64]> },
     Random(fastrand::Rng),
+    ConsistentHash(KeyHasher),
+    HotKey { key: KeyHasher, hot: Box<HotKeys> },
 }
 
 impl Router {
@@ -43,6 +46,8 @@ impl Router {
             Self::Fields(key) => return Some(spread(key.hash(row)?, tasks)),
             Self::PartialKey { key, sent } => return Some(less_used_of_two(key.hash(row)?, sent)),
             Self::Random(random) => return Some(spread(random.u64(..), tasks)),
+            Self::ConsistentHash(key) => return Some(consistent_task(key.hash(row)?, tasks)),
+            Self::HotKey { key, hot } => return Some(hot.pick(key.hash(row)?)),
             Self::Run(run) if run.left == 0 => run.move_to_least_loaded(tasks, load),
             Self::Run(_) | Self::InTurn { .. } => {}
         }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use crate::component::{
     Choice, Conflator, Context, Ledger, OutStream, Outbox, Receivers, Route, Shed, SpecialRoute,
 };
-use crate::grouping::{Grouping, Router, WhenFull};
+use crate::grouping::{Grouping, HotKeys, Router, WhenFull};
 use crate::link::{Bell, Circuit, Gauge, Inbox, Inlink, Lane, Lanes, Limits, Pushback, ring};
 use crate::topology::{Edge, Plan, Planned};
 use crate::tuple::{KeyHasher, LayoutBook, TaskId};
@@ -251,6 +251,11 @@ impl Ends {
             Grouping::PartialKey(_) => {
                 Router::PartialKey { key: KeyHasher::new(&edge.key), sent: vec![0; tasks].into() }
             }
+            Grouping::ConsistentHash(_) => Router::ConsistentHash(KeyHasher::new(&edge.key)),
+            Grouping::HotKey(_) => Router::HotKey {
+                key: KeyHasher::new(&edge.key),
+                hot: Box::new(HotKeys::new(first, tasks)),
+            },
             Grouping::Global => Router::only(0),
             _ if tasks == 1 => Router::only(0),
             Grouping::Shuffle | Grouping::LocalOrShuffle => Router::InTurn { next: first },

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct About {
     /// What must stay the same for the state to mean the same, in words.
     pub(crate) shape: String,
-    /// As in [`Share`](super::Share).
+    /// From [`Share::grouping`](super::Share::grouping).
     pub(crate) places: Vec<usize>,
     /// Whether it has reached the end of its input, and so is never run again.
     pub(crate) has_ended: bool,

@@ -250,6 +250,15 @@ impl Declarer<'_, dyn Bolt> {
         self.subscribe(from, Grouping::Fields(names(key)))
     }
 
+    /// Subscribes with [`Grouping::ConsistentHash`].
+    pub fn consistent_hash(
+        self,
+        from: impl Into<StreamId>,
+        key: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.subscribe(from, Grouping::ConsistentHash(names(key)))
+    }
+
     /// Subscribes with [`Grouping::PartialKey`].
     pub fn partial_key(
         self,
@@ -257,6 +266,15 @@ impl Declarer<'_, dyn Bolt> {
         key: impl IntoIterator<Item: Into<String>>,
     ) -> Self {
         self.subscribe(from, Grouping::PartialKey(names(key)))
+    }
+
+    /// Subscribes with [`Grouping::HotKey`].
+    pub fn hot_key(
+        self,
+        from: impl Into<StreamId>,
+        key: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.subscribe(from, Grouping::HotKey(names(key)))
     }
 
     /// Subscribes with [`Grouping::All`].

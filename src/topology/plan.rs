@@ -195,10 +195,12 @@ impl Plan {
             let key = declaration.key_of(&self.components[edge.source].outputs[edge.stream].0)?;
             let hashed = edge.grouping.key().filter(|_| tasks.len() > 1).unwrap_or_default();
             let place = |name| key.iter().position(|field| field == name);
-            Some((key.to_vec(), hashed.iter().filter_map(place).collect()))
+            let is_consistent =
+                tasks.len() > 1 && matches!(edge.grouping, Grouping::ConsistentHash(_));
+            Some((Some(key.to_vec()), hashed.iter().filter_map(place).collect(), is_consistent))
         });
-        let (key, places) = keyed.unzip();
-        Share { task, tasks: tasks.len(), key, places: places.unwrap_or_default() }
+        let (key, places, is_consistent) = keyed.unwrap_or_default();
+        Share { task, tasks: tasks.len(), key, places, is_consistent }
     }
 
     /// The components, each after those upstream of it, so that one round carries a tuple through.

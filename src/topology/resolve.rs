@@ -77,7 +77,8 @@ impl Checker<'_> {
                 Some((time, _)) => fields.iter().any(|field| field.name == *time),
                 None => has_timed_input && !declaration.ends_event_time,
             };
-            (Arc::new(Schema::new(id, &name, fields).timed(timed)), direct)
+            let schema = Schema::new(id, &name, fields).timed(timed);
+            (Arc::new(schema.noted(declaration.note.clone())), direct)
         });
         let side = declaration.judges_time().then_some(LATE).into_iter().chain([DEAD_LETTERS]).map(
             |name| {
@@ -149,7 +150,9 @@ impl Checker<'_> {
                 Some(key) => Grouping::Fields(key.to_vec()),
             });
             if let Some(needed) = needed.filter(|_| spec.task_count() > 1) {
-                orders.extend(self.check_key_is_whole(spec, &schema, needed, &grouping));
+                let is_consistent = matches!(grouping, Grouping::ConsistentHash(_));
+                let places = self.check_key_is_whole(spec, &schema, needed, &grouping);
+                orders.extend(places.map(|places| (places, is_consistent)));
             }
             self.check_grouping(
                 spec,
@@ -194,7 +197,7 @@ impl Checker<'_> {
     ) -> Option<Vec<usize>> {
         let places = match grouping {
             Grouping::Global => Some(Vec::new()),
-            Grouping::Fields(key) => {
+            Grouping::Fields(key) | Grouping::ConsistentHash(key) => {
                 key.iter().map(|name| needed.iter().position(|field| field == name)).collect()
             }
             _ => None,
@@ -205,9 +208,16 @@ impl Checker<'_> {
             } else {
                 format!("the key {needed:?}")
             };
+            let merge = match grouping {
+                Grouping::PartialKey(_) | Grouping::HotKey(_) => {
+                    ", or if it aggregates, give its window `partial: true` and add a `merge` bolt \
+                     (`pre_aggregated` in Rust)"
+                }
+                _ => "",
+            };
             self.fault(
                 Some(spec),
-                format!("`{grouping:?}` on {schema} would split {whole} among its tasks; subscribe with `from`"),
+                format!("`{grouping:?}` on {schema} would split {whole} among its tasks; subscribe with `from`{merge}"),
             );
         }
         places

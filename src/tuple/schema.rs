@@ -1,4 +1,6 @@
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Kind;
@@ -66,6 +68,8 @@ pub struct Schema {
     stream: String,
     fields: Vec<FieldSpec>,
     timed: bool,
+    #[cfg_attr(not(feature = "sql"), expect(dead_code))]
+    note: Option<Arc<dyn Any + Send + Sync>>,
     /// Unique in the process and never zero, so that a field handle can cache a position.
     pub(super) serial: u64,
 }
@@ -78,6 +82,7 @@ impl Schema {
             stream: stream.to_owned(),
             fields,
             timed: false,
+            note: None,
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
         }
     }
@@ -95,6 +100,16 @@ impl Schema {
 
     pub(crate) fn timed(self, timed: bool) -> Self {
         Self { timed, ..self }
+    }
+
+    pub(crate) fn noted(self, note: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { note, ..self }
+    }
+
+    /// What the component that emits it has left for its readers, if that is a `T`.
+    #[cfg(feature = "sql")]
+    pub(crate) fn note<T: Any>(&self) -> Option<&T> {
+        self.note.as_deref()?.downcast_ref()
     }
 
     /// Whether the stream's tuples have an [event time](super::Tuple::time).

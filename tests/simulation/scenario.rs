@@ -116,8 +116,18 @@ impl Node {
 }
 
 impl Edge {
-    const GROUPINGS: [&str; 8] =
-        ["shuffle", "load-aware", "local", "fields", "partial key", "all", "global", "none"];
+    const GROUPINGS: [&str; 10] = [
+        "shuffle",
+        "load-aware",
+        "local",
+        "fields",
+        "consistent hash",
+        "partial key",
+        "hot key",
+        "all",
+        "global",
+        "none",
+    ];
 
     fn new(from: usize, to: usize, random: &mut Rng) -> Self {
         let when_full = match random.u8(..8) {
@@ -137,6 +147,8 @@ impl Edge {
             "local" => bolt.local_or_shuffle(from),
             "fields" => bolt.fields(from, ["key"]),
             "partial key" => bolt.partial_key(from, ["key"]),
+            "consistent hash" => bolt.consistent_hash(from, ["key"]),
+            "hot key" => bolt.hot_key(from, ["key"]),
             "all" => bolt.all(from),
             "global" => bolt.global(from),
             _ => bolt.none(from),

@@ -180,6 +180,7 @@ impl Parts {
             ("route", Part::operator(sql::route)),
             ("lookup", Part::new(sql::lookup)),
             ("window", Part::new(windows::window)),
+            ("merge", Part::operator(windows::merge)),
             ("in_time_order", Part::operator(windows::in_time_order)),
             ("join", Part::operator(joins::join)),
             ("as_of_join", Part::operator(joins::as_of)),

@@ -6,9 +6,9 @@ use super::sql::select_list;
 use super::{Made, Site, operator};
 use crate::Bolt;
 use crate::manifest::optionally::Optionally;
-use crate::manifest::units::{Time, Written};
+use crate::manifest::units::{Name, Time, Written};
 use crate::manifest::values::{Many, Sql};
-use crate::operators::{InTimeOrder, Span, Window};
+use crate::operators::{InTimeOrder, Span, Window, WindowSelect};
 
 /// Which tuples belong together.
 #[derive(Deserialize, JsonSchema)]
@@ -55,12 +55,27 @@ pub(super) struct Query {
     select: Many<Sql>,
     /// Emit only the rows that meet this condition.
     having: Option<Sql>,
+    /// Take any grouping, even one that splits keys, and emit partial results for a `merge` bolt.
+    #[serde(default)]
+    partial: bool,
 }
 
 pub(super) fn window(shape: Shape, query: Query, _: Site<'_>) -> Made<dyn Bolt> {
     let window = shape.window()?.with(query.group_by, |window, key| window.by(key.0));
     let bolt = window.select(select_list(query.select));
-    operator(bolt.with(query.having, |bolt, condition| bolt.having(condition.0)))
+    let bolt = bolt.with(query.having, |bolt, condition| bolt.having(condition.0));
+    operator(bolt.when(query.partial, |whole| whole.pre_aggregated().0))
+}
+
+/// Merges the results of a `partial` window's tasks, and emits the rows that it selects.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Merging {
+    /// The id of that window, which this bolt subscribes to.
+    window: Written<Name>,
+}
+
+pub(super) fn merge(options: Merging) -> Result<WindowSelect> {
+    Ok(WindowSelect::merging(options.window.0.0))
 }
 
 /// Sends tuples on in the order of event time, the same in every run.

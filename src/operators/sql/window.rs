@@ -43,11 +43,18 @@ pub struct WindowSelect {
     compiled: Aggregation,
 }
 
-/// Only the first half sees the fields that the list is compiled against, so it compiles both.
 #[derive(Clone)]
-struct Half {
-    is_first: bool,
-    second: Arc<Mutex<Option<Aggregation>>>,
+enum Half {
+    First,
+    /// With the component that it subscribes to by itself, if any.
+    Second(Option<String>),
+}
+
+/// Only the first half sees the fields that the list is compiled against. So it compiles both, and
+/// leaves this in the schema of its stream.
+struct Sequel {
+    query: String,
+    second: Mutex<Aggregation>,
 }
 
 impl Window {
@@ -67,26 +74,43 @@ impl WindowSelect {
 
     /// As [`Aggregation::pre_aggregated`].
     pub fn pre_aggregated(self) -> (Self, Self) {
-        let second = Arc::default();
-        let half = |is_first| Self {
-            half: Some(Half { is_first, second: Arc::clone(&second) }),
-            ..self.clone()
-        };
-        (half(true), half(false))
+        let second = Self { half: Some(Half::Second(None)), ..self.clone() };
+        (Self { half: Some(Half::First), ..self }, second)
     }
 
-    fn compile(&self, inputs: &[&Schema]) -> Result<Aggregation> {
+    /// The second half of the window that `first` is the first half of, whatever that is.
+    #[cfg(feature = "manifest")]
+    pub(crate) fn merging(first: String) -> Self {
+        let stand_in = Window::tumbling(1).select("");
+        Self { half: Some(Half::Second(Some(first))), ..stand_in }
+    }
+
+    /// Gives this bolt's aggregation, and the second half if it is the first.
+    fn compile(&self, inputs: &[&Schema]) -> Result<(Aggregation, Option<Sequel>)> {
         match &self.half {
-            None => self.compile_whole(inputs),
-            Some(Half { is_first: true, second }) => {
-                let (first, rest) = self.compile_whole(inputs)?.pre_aggregated();
-                *second.lock() = Some(rest);
-                Ok(first)
+            None => Ok((self.compile_whole(inputs)?, None)),
+            Some(Half::First) => {
+                let (first, second) = self.compile_whole(inputs)?.pre_aggregated();
+                let query = format!("{:?}", (&self.window, &self.list, &self.having));
+                Ok((first, Some(Sequel { query, second: second.into() })))
             }
-            Some(Half { second, .. }) => second
-                .lock()
-                .clone()
-                .context("it must read the first half of its pre-aggregated window"),
+            Some(Half::Second(_)) => {
+                let sequels = inputs.iter().map(|input| {
+                    input.note::<Sequel>().with_context(|| {
+                        format!(
+                            "it must read the first half of its pre-aggregated window, which in a \
+                             file has `partial: true`, and {input} is not one"
+                        )
+                    })
+                });
+                let sequels = sequels.collect::<Result<Vec<_>>>()?;
+                let first = sequels.first().context("it reads no stream")?;
+                ensure!(
+                    sequels.iter().all(|sequel| sequel.query == first.query),
+                    "its inputs are halves of different windows"
+                );
+                Ok((first.second.lock().clone(), None))
+            }
         }
     }
 
@@ -184,12 +208,20 @@ fn operand(expr: &Expr, fields: &[FieldSpec]) -> Operand {
 }
 
 impl Bolt for WindowSelect {
+    fn declare(&self, bolt: &mut Declaration) {
+        if let Some(Half::Second(Some(first))) = &self.half {
+            bolt.subscribes_to(first);
+        }
+    }
+
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
-        self.compile(inputs)?.fit(inputs, bolt)
+        let (aggregation, sequel) = self.compile(inputs)?;
+        bolt.note = sequel.map(|sequel| Arc::new(sequel) as _);
+        aggregation.fit(inputs, bolt)
     }
 
     fn prepare(&mut self, context: &Context) -> Result<()> {
-        self.compiled = self.compile(&context.inputs().collect::<Vec<_>>())?;
+        self.compiled = self.compile(&context.inputs().collect::<Vec<_>>())?.0;
         self.compiled.prepare(context)
     }
 

@@ -49,7 +49,11 @@ impl Aggregation {
 
     /// Splits it in two, so that one row for each key and pane crosses the grouping, and not every
     /// tuple. The first takes any grouping. The second reads the first, and emits the same rows as
-    /// the whole would. The window must be on event time, with durations for length and slide.
+    /// the whole would, so it is the merge step behind a grouping that splits keys.
+    ///
+    /// The window must have durations for length and slide, or be a session on processing time. On
+    /// processing time a tuple arrives when the first half passes it on, which is within a tenth of
+    /// the length, slide or gap, and within 100 ms.
     ///
     /// ```
     /// use eyewall::aggregate::count;
@@ -60,14 +64,17 @@ impl Aggregation {
     ///
     /// let mut topology = Topology::new("pages");
     /// topology.inlet("views").outputs(["time", "page"]).event_time("time", Duration::ZERO);
-    /// topology.operator("partial", partial).parallelism(4).from("views");
+    /// topology.operator("partial", partial).parallelism(4).hot_key("views", ["page"]);
     /// topology.operator("hits", total).parallelism(2).from("partial");
     /// topology.check()?;
     /// # Ok::<(), eyewall::Error>(())
     /// ```
     pub fn pre_aggregated(mut self) -> (Self, Self) {
         let mut partial = Self { outputs: None, ..self.clone() };
-        partial.windower.fire_panes();
+        match self.windower.window.feeder() {
+            Some(feeder) => partial.windower = Windower::new(feeder),
+            None => partial.windower.fire_panes(),
+        }
         (partial.summaries.stage, partial.summaries.finish) = (Stage::Partial, None);
         self.summaries.stage = Stage::Final;
         (partial, self)
@@ -123,8 +130,9 @@ impl Bolt for Aggregation {
     fn fit(&self, inputs: &[&Schema], bolt: &mut Declaration) -> Result<()> {
         let (window, stage) = (&self.windower.window, self.summaries.stage);
         ensure!(
-            stage == Stage::Whole || window.is_fixed() && !window.processing_time,
-            "only a window on event time, with durations for length and slide, can be pre-aggregated"
+            stage == Stage::Whole || window.is_fixed() || window.feeder().is_some(),
+            "only a window with durations for length and slide, or a session on processing time, \
+             can be pre-aggregated"
         );
         window.fit(inputs, bolt)?;
         for input in inputs {
@@ -139,6 +147,11 @@ impl Bolt for Aggregation {
             }
         }
         if self.summaries.columns.iter().any(|column| column.is_ordered()) {
+            ensure!(
+                stage == Stage::Whole || !window.processing_time,
+                "tasks share no order of arrival, so an aggregate such as `first` or `last` needs \
+                 event time to be pre-aggregated"
+            );
             bolt.needs_origins();
         }
         let fields = self.fields(inputs)?;

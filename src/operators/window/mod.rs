@@ -192,6 +192,20 @@ impl Window {
         matches!(self.form, Form::Session { .. })
     }
 
+    /// On processing time, the short windows in which the first half of this one gathers tuples. No
+    /// watermark says when all its tasks have reported, so the second half goes by its own clock.
+    fn feeder(&self) -> Option<Self> {
+        let shortest = match self.form {
+            Form::Sliding { length: Span::Duration(length), slide: Span::Duration(slide) } => {
+                length.min(slide)
+            }
+            Form::Session { gap } => gap,
+            Form::Sliding { .. } => return None,
+        };
+        let length = (shortest / 10).clamp(Duration::from_nanos(1), Duration::from_millis(100));
+        self.processing_time.then(|| Self::tumbling(length).by(&self.key).processing_time())
+    }
+
     /// A window that only counts needs no time, and follows event time if there is any.
     fn is_timed(&self, inputs: &[&Schema]) -> bool {
         !self.processing_time

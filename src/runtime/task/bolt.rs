@@ -365,7 +365,8 @@ impl Task for BoltTask {
         if states.is_empty() {
             return Ok(());
         }
-        let everything = Share { task: 0, tasks: 1, key: None, places: Vec::new() };
+        let everything =
+            Share { task: 0, tasks: 1, key: None, places: Vec::new(), is_consistent: false };
         let encoded = states.save_whole(&everything)?;
         self.bolt.end(|bolt| bolt.cleanup())?;
         self.bolt.start(|bolt| {

@@ -59,7 +59,7 @@ impl Saver {
         if let Some(first) = stored.first() {
             let (was, is) = (&first.about.shape, &self.shape);
             ensure!(was == is, "its checkpoint was made for {was}; now it is for {is}");
-            if stored.len() == self.share.tasks && first.about.places == self.share.places {
+            if stored.len() == self.share.tasks && first.about.places == self.share.grouping() {
                 states.load(&stored[self.share.task].handles, self.epoch - 1)?;
                 about = stored[self.share.task].about.clone();
             } else {
@@ -147,7 +147,7 @@ impl Saver {
         let began = self.context.now();
         let about = About {
             shape: self.shape.clone(),
-            places: self.share.places.clone(),
+            places: self.share.grouping(),
             has_ended: self.had_ended || end == Some(true),
             counts: counts(&self.context.meters).map(Count::get),
             timeline,
