@@ -31,6 +31,18 @@ pub enum Syntax {
     Regex,
 }
 
+impl Syntax {
+    /// The one that a file's name suggests.
+    #[cfg(feature = "manifest")]
+    pub(crate) fn of_file(path: &std::path::Path) -> Self {
+        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "csv" | "tsv" => Self::Csv,
+            "jsonl" | "ndjson" => Self::Jsonl,
+            _ => Self::Lines,
+        }
+    }
+}
+
 /// How a source turns text into tuples. Its options are checked when the source is built.
 ///
 /// ```

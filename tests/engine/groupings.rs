@@ -178,6 +178,96 @@ fn partial_key_splits_a_hot_key_between_two_tasks() {
     assert_even(&shares_under(key(), 5, 10_000), 10_000, 0.01);
 }
 
+/// The task of each of `keys`, in order.
+fn tasks_under(by: fn(Vec<String>) -> Grouping, tasks: usize, keys: &[i64]) -> Vec<usize> {
+    let mut topology = Topology::new("keys");
+    let (rows, found) = (Vec::from_iter(keys.iter().copied().zip(0_usize..)), Shared::default());
+    topology.spout("keys", move || IterSpout::new(rows.clone())).outputs(["key", "place"]);
+    let noted: Shared<Vec<(usize, usize)>> = Arc::clone(&found);
+    let note = move |tuple: Tuple<'_>, out: &mut Emitter| {
+        noted.lock().push((tuple.get("place")?, out.context().task_index()));
+        Ok(())
+    };
+    topology.bolt_fn("note", note).tasks(tasks).subscribe("keys", by(vec!["key".into()]));
+    simulate(topology).unwrap();
+    let mut found = found.lock();
+    found.sort_unstable();
+    found.iter().map(|found| found.1).collect()
+}
+
+fn counts(chosen: &[usize], tasks: usize) -> Vec<u64> {
+    (0..tasks).map(|task| chosen.iter().filter(|&&own| own == task).count() as u64).collect()
+}
+
+#[test]
+fn a_new_task_takes_its_share_of_a_consistent_hash_and_no_other_key_moves() {
+    let keys = Vec::from_iter((0..40_000).map(|n| n * 1_024));
+    let mut before = vec![0; keys.len()];
+    for tasks in 2..=18 {
+        let after = tasks_under(Grouping::ConsistentHash, tasks, &keys);
+        assert!(before.iter().zip(&after).all(|(old, &new)| *old == new || new == tasks - 1));
+        assert_even(&counts(&after, tasks), 40_000, 0.08);
+        before = after;
+    }
+}
+
+/// State that is kept by task is stranded if these change.
+#[test]
+fn a_consistent_hash_is_the_same_in_every_run() {
+    let keys = Vec::from_iter(0..12);
+    let tasks = tasks_under(Grouping::ConsistentHash, 41, &keys);
+    assert_eq!(tasks, [20, 11, 17, 26, 34, 13, 11, 32, 38, 34, 21, 37]);
+}
+
+/// A share of the tuples have the key that `hot` gives for their place, which is negative.
+fn with_hot_key(tuples: i64, share: f64, hot: impl Fn(i64) -> i64) -> Vec<i64> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..tuples).map(|n| if random.f64() < share { hot(n) } else { random.i64(0..5_000) }).collect()
+}
+
+#[test]
+fn hot_key_spreads_only_the_hot_key() {
+    let keys = with_hot_key(50_000, 0.5, |_| -1);
+    let [hot, whole, halved] = [Grouping::HotKey, Grouping::Fields, Grouping::PartialKey]
+        .map(|by| tasks_under(by, 16, &keys));
+    assert_even(&counts(&hot, 16), 50_000, 0.03);
+    assert!(counts(&halved, 16).iter().any(|&count| count > 12_000));
+    assert!((0..keys.len()).all(|at| keys[at] < 0 || hot[at] == whole[at]));
+    assert_eq!(tasks_under(Grouping::HotKey, 1, &keys[..5_000]), [0; 5_000]);
+}
+
+#[test]
+fn hot_key_follows_a_key_that_moves_and_forgets_the_last() {
+    let mut keys = with_hot_key(120_000, 0.4, |place| -1 - place / 40_000);
+    keys.push(-1);
+    let chosen = tasks_under(Grouping::HotKey, 4, &keys);
+    for stretch in chosen.chunks_exact(10_000) {
+        assert_even(&counts(stretch, 4), 10_000, 0.06);
+    }
+    keys.extend([-1; 10]);
+    let home = tasks_under(Grouping::Fields, 4, &[-1])[0];
+    assert_eq!(tasks_under(Grouping::HotKey, 4, &keys)[120_000..], [home; 11]);
+}
+
+#[test]
+fn only_a_grouping_that_keeps_keys_whole_may_feed_a_keyed_window() {
+    let check = |groupings: [fn(Vec<String>) -> Grouping; 2]| {
+        let mut topology = Topology::new("keyed");
+        topology.inlet("a").outputs(["key"]);
+        topology.inlet("b").outputs(["key"]);
+        let counts = Window::tumbling(3).by(["key"]).aggregate("n", eyewall::aggregate::count());
+        let [first, second] = groupings.map(|by| by(vec!["key".into()]));
+        topology.operator("counts", counts).tasks(2).subscribe("a", first).subscribe("b", second);
+        topology.check()
+    };
+    check([Grouping::ConsistentHash; 2]).unwrap();
+    let mixed = check([Grouping::ConsistentHash, Grouping::Fields]);
+    assert_mentions(mixed.unwrap_err(), &["grouped in different ways"]);
+    for splitting in [Grouping::HotKey, Grouping::PartialKey] {
+        assert_mentions(check([splitting; 2]).unwrap_err(), &["would split the key", "`merge`"]);
+    }
+}
+
 #[test]
 fn direct_goes_to_the_named_task_if_it_subscribes() {
     let directed_at = |component: &'static str| {
@@ -219,11 +309,9 @@ fn a_custom_grouping_chooses_any_number_of_its_own_tasks() {
 
 #[test]
 fn tuples_between_two_tasks_stay_in_order_under_every_grouping() {
-    use Grouping::{All, Fields, Global, LoadAware, PartialKey, Shuffle};
-    let key = || vec!["n".to_owned()];
-    for grouping in
-        [Shuffle, LoadAware, Fields(key()), PartialKey(key()), All, Global, Grouping::None]
-    {
+    use Grouping::{All, ConsistentHash, Fields, Global, HotKey, LoadAware, PartialKey, Shuffle};
+    let keyed = [Fields, ConsistentHash, PartialKey, HotKey].map(|by| by(vec!["n".to_owned()]));
+    for grouping in [Shuffle, LoadAware, All, Global, Grouping::None].into_iter().chain(keyed) {
         let mut topology = numbers(5_000);
         topology.batch_bytes(1_024);
         topology.bolt_fn("relay", relay).outputs(["n"]).parallelism(2).shuffle("numbers");

@@ -32,6 +32,8 @@ bolts:
   - {id: long, from: short, window: {tumbling: 10s, processing_time: true, select: count(*) AS n}}
   - {id: shed, from: {from: pipe, when_full: drop}, stdout: jsonl}
   - {id: picked, from: child.picked, grouping: direct, stdout: jsonl}
+  - {id: ring, from: pipe, grouping: {consistent_hash: line}, stdout: jsonl}
+  - {id: hot, from: pipe, grouping: {hot_key: line}, stdout: jsonl}
   - {id: loop, from: [pipe, {from: loop, feedback: true}], filter: 'false'}
   - {id: out, from: pipe, file: out.txt}
 ";
@@ -48,6 +50,8 @@ bolts:
         ("`long`", "up to 30s, and Storm replays them after 30s"),
         ("`shed`", "`when_full`"),
         ("`picked`", "a direct grouping"),
+        ("`ring`", "`consistent_hash`"),
+        ("`hot`", "`hot_key`"),
         ("`loop`", "`feedback`"),
         ("`out`", "out.txt would be in a folder that Storm deletes"),
         ("`out`", "set `append`"),

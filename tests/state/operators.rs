@@ -88,6 +88,16 @@ fn aggregating_windows() {
     assert_operator_resumes(aggregates(Window::sliding(ms(40), ms(15))));
 }
 
+/// The runs differ in their tasks, and some in their grouping alone.
+#[test]
+fn a_window_behind_a_consistent_hash() {
+    assert_resumes(|topology, tasks| {
+        let by = if fastrand::u8(..3) == 0 { Grouping::Fields } else { Grouping::ConsistentHash };
+        let tested = topology.operator("tested", aggregates(Window::tumbling(ms(25)).by(["key"])));
+        tested.parallelism(tasks).subscribe("left", by(vec!["key".into()]));
+    });
+}
+
 #[test]
 fn a_pre_aggregated_window() {
     assert_resumes(|topology, tasks| {

@@ -8,7 +8,7 @@ use super::{Exit, Stop};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Compare the groupings that share load, on the same keys
-    Groupings(groupings::Options),
+    Groupings(Box<groupings::Options>),
     /// Compare the wait strategies: latency against CPU use
     Waits(waits::Options),
 }

@@ -17,6 +17,7 @@ use crate::tuple::Timestamp;
 pub(crate) struct Paced<F> {
     per_second: f64,
     length: Duration,
+    most: u64,
     emit: F,
     started: Option<Timestamp>,
     /// The number of this task's next tuple, among those of all the tasks.
@@ -30,7 +31,13 @@ impl<F: FnMut(Timestamp, &mut SpoutEmitter) + Send + 'static> Paced<F> {
     /// Offers `per_second` tuples over all its tasks, and ends after `length` even if it is behind.
     /// At an infinite rate it sends whenever there is room, and a tuple is due as it is sent.
     pub(crate) fn new(per_second: f64, length: Duration, emit: F) -> Self {
-        Self { per_second, length, emit, started: None, next: 0, tasks: 1, now: Timestamp::MIN }
+        let (most, now) = (u64::MAX, Timestamp::MIN);
+        Self { per_second, length, most, emit, started: None, next: 0, tasks: 1, now }
+    }
+
+    /// Ends after this many tuples, over all its tasks, if that is sooner.
+    pub(crate) fn at_most(self, tuples: u64) -> Self {
+        Self { most: tuples, ..self }
     }
 }
 
@@ -52,7 +59,7 @@ impl<F: FnMut(Timestamp, &mut SpoutEmitter) + Send + 'static> Spout for Paced<F>
         if due > self.now || (self.next / self.tasks).is_multiple_of(UNTIMED) {
             self.now = out.context().now();
         }
-        if due >= end || self.now >= end {
+        if self.next >= self.most || due >= end || self.now >= end {
             return Ok(Next::Done);
         }
         if due > self.now {

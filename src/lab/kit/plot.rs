@@ -13,7 +13,8 @@ const LEGEND_WIDTH: u32 = 160;
 const INK: RGBColor = RGBColor(0x22, 0x26, 0x2b);
 const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
 
-/// Okabe and Ito's palette, which those who are colour-blind can tell apart.
+/// Okabe and Ito's palette, which those who are colour-blind can tell apart. Its black would hide
+/// a whisker and its yellow is faint on white, so the last two are a grey and an indigo.
 const COLOURS: [RGBColor; 8] = [
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0xe6, 0x9f, 0x00),
@@ -21,8 +22,8 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0xcc, 0x79, 0xa7),
     RGBColor(0x56, 0xb4, 0xe9),
-    RGBColor(0x00, 0x00, 0x00),
-    RGBColor(0xf0, 0xe4, 0x42),
+    RGBColor(0x99, 0x99, 0x99),
+    RGBColor(0x44, 0x2a, 0x99),
 ];
 
 /// The corners of each series' marker, so that colour is not all that tells two apart.

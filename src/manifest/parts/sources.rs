@@ -130,14 +130,10 @@ impl Input {
     }
 
     fn syntax(&self, parsing: &Parsing) -> Syntax {
-        let extension = self.paths().next().and_then(|path| path.extension());
-        let extension = extension.unwrap_or_default().to_string_lossy().to_lowercase();
-        match (self.format, extension.as_str()) {
-            (Some(Choice(syntax)), _) => syntax,
-            _ if parsing.pattern.is_some() => Syntax::Regex,
-            (_, "csv" | "tsv") => Syntax::Csv,
-            (_, "jsonl" | "ndjson") => Syntax::Jsonl,
-            _ => Syntax::Lines,
+        match self.format {
+            Some(Choice(syntax)) => syntax,
+            None if parsing.pattern.is_some() => Syntax::Regex,
+            None => self.paths().next().map_or(Syntax::Lines, |path| Syntax::of_file(path)),
         }
     }
 
