@@ -39,6 +39,9 @@ pub(super) struct Options {
     /// Run as with `--state`, but with the checkpoints in a temporary folder
     #[arg(long, conflicts_with = "p99")]
     checkpoints: bool,
+    /// The order of tuples at the sinks does not matter, so more bolts may get more tasks
+    #[arg(long)]
+    any_order: bool,
     /// Keep 99% of records within this latency, such as 200us, with the least CPU
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "rate", help_heading = GOAL)]
     p99: Option<Duration>,
@@ -115,6 +118,7 @@ pub(super) fn run(options: &Options, parts: &Parts) -> Result<Exit, Stop> {
             .map_or(Goal::Throughput, |(p99, rate)| Goal::Latency { p99, rate }),
         budget: options.budget,
         has_checkpoints: options.checkpoints,
+        keeps_order: !options.any_order,
         is_interrupted: &is_interrupted,
         progress: &|step, is_notable| {
             bar.set_position(start.elapsed().as_millis() as u64);

@@ -77,11 +77,15 @@ struct Seating {
     blocking: Option<bool>,
 }
 
+#[derive(Deserialize)]
+struct Nothing {}
+
 /// A profile that has been read. Applying it uses it up.
 struct Layer {
     root: Node,
     reset: bool,
     config: Option<(Overall, Settings)>,
+    blocking: Option<Settings>,
     components: Vec<(Entry, Seating, Settings)>,
 }
 
@@ -125,7 +129,7 @@ impl Profile {
     /// If it names a component that is not there, or gives a value that is out of range. The
     /// topology may then have part of the profile.
     pub fn apply(&self, topology: &mut Topology) -> Result<(), Faults> {
-        let Layer { root, reset, config, components } = self.read()?;
+        let Layer { root, reset, config, blocking, components } = self.read()?;
         let (earlier, mut faults) = (faults_of(topology), Faults::default());
         topology.made_from(self.is_file.then_some(&self.name));
         if reset {
@@ -134,6 +138,9 @@ impl Profile {
         if let Some((overall, settings)) = config {
             overall.apply(topology);
             settings.apply(topology.everywhere());
+        }
+        if let Some(settings) = blocking {
+            settings.apply(topology.wherever_blocking());
         }
         for (Entry { key: id, place, .. }, seating, settings) in components {
             let Some(component) = topology.revise(&id) else {
@@ -150,8 +157,15 @@ impl Profile {
         }
         for fault in faults_of(topology).iter().filter(|fault| !earlier.contains(fault)) {
             let own = fault.component.as_ref().and_then(|id| root.get("components")?.get(id));
-            let node = own.or(root.get("config")).unwrap_or(&root);
-            faults.add(locate(&fault.message, &[node]).unwrap_or(&node.place), fault.to_string());
+            let shared = fault
+                .component
+                .as_ref()
+                .and(root.get("blocking"))
+                .into_iter()
+                .chain(root.get("config"));
+            let nodes = Vec::from_iter(own.into_iter().chain(shared).chain([&root]));
+            faults
+                .add(locate(&fault.message, &nodes).unwrap_or(&nodes[0].place), fault.to_string());
         }
         if faults.is_empty() { Ok(()) } else { Err(faults) }
     }
@@ -166,10 +180,13 @@ impl Profile {
             return Err(faults);
         };
         let Heading { reset } = file.take(&mut faults).unwrap_or_default();
-        let (config, components) = (file.raw("config"), file.raw("components"));
+        let [config, blocking, components] =
+            ["config", "blocking", "components"].map(|key| file.raw(key));
         file.finish(&mut faults);
 
         let config = config.and_then(|config| for_speed(config, OF_TOPOLOGY, &mut faults));
+        let blocking = blocking.and_then(|blocking| for_speed(blocking, &[], &mut faults));
+        let blocking = blocking.map(|(Nothing {}, settings)| settings);
         let components = components
             .filter(|all| Section::map(&all.value, "`components`", &mut faults).is_some())
             .map_or(&[][..], |all| all.value.entries());
@@ -181,7 +198,11 @@ impl Profile {
             let (seating, settings) = for_speed(entry, OF_COMPONENT, &mut faults)?;
             Some((entry.clone(), seating, settings))
         }));
-        if faults.is_empty() { Ok(Layer { root, reset, config, components }) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(Layer { root, reset, config, blocking, components })
+        } else {
+            Err(faults)
+        }
     }
 }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::declarer::Spec;
+use super::settings::Change;
 use super::{Configure, Placement, Settings, Topology};
 
-/// Settings that hold for every component, even one that has its own.
-pub(crate) struct Everywhere<'t>(&'t mut Topology);
+/// Settings for several components, which hold even for one that has its own.
+pub(crate) struct Several<'t>(Vec<&'t mut Vec<Change>>);
 
 /// One declared component, whose settings and place can be changed and also taken back.
 pub(crate) struct Revision<'t>(&'t mut Spec);
@@ -18,8 +19,15 @@ impl Topology {
         self.components.iter().map(|spec| spec.id.as_str())
     }
 
-    pub(crate) fn everywhere(&mut self) -> Everywhere<'_> {
-        Everywhere(self)
+    pub(crate) fn everywhere(&mut self) -> Several<'_> {
+        let own = self.components.iter_mut().map(|spec| &mut spec.changes);
+        Several(own.chain([&mut self.changes]).collect())
+    }
+
+    /// The components that say that they block.
+    pub(crate) fn wherever_blocking(&mut self) -> Several<'_> {
+        let blocking = self.components.iter_mut().filter(|spec| spec.declaration.blocks);
+        Several(blocking.map(|spec| &mut spec.changes).collect())
     }
 
     pub(crate) fn revise(&mut self, id: &str) -> Option<Revision<'_>> {
@@ -41,11 +49,10 @@ impl Topology {
     }
 }
 
-impl Configure for Everywhere<'_> {
-    fn change(self, change: impl Fn(&mut Settings) + Send + 'static) -> Self {
+impl Configure for Several<'_> {
+    fn change(mut self, change: impl Fn(&mut Settings) + Send + 'static) -> Self {
         let change = Arc::new(Mutex::new(change));
-        let own = self.0.components.iter_mut().map(|spec| &mut spec.changes);
-        for changes in own.chain([&mut self.0.changes]) {
+        for changes in &mut self.0 {
             let change = Arc::clone(&change);
             changes.push(Box::new(move |settings| change.lock()(settings)));
         }

@@ -23,7 +23,7 @@ fn most_pending(profiles: &[&str]) -> u64 {
         out.reliable().emit((1,));
         Ok(if out.emitted() < 100 { Next::Ready } else { Next::Done })
     };
-    topology.spout_fn("ones", emit).outputs(["n"]).max_pending(1);
+    topology.spout_fn("ones", emit).outputs(["n"]).max_pending(1).blocking();
     // A root that waits for its replay stays pending.
     let hour = Duration::from_secs(3_600);
     topology.replays(Backoff { limit: 1, first: hour, longest: hour });
@@ -71,6 +71,9 @@ fn a_profile_overrides_the_topology_and_its_components() {
         most_pending(&["components: {ones: {max_pending: 7}}", "config: {max_pending: 5}"]),
         5
     );
+    assert_eq!(most_pending(&["blocking: {max_pending: 6}\nconfig: {max_pending: 5}"]), 6);
+    let not_blocking = "components: {ones: {blocking: false}}";
+    assert_eq!(most_pending(&[not_blocking, "blocking: {max_pending: 6}"]), 1);
     assert_eq!(most_pending(&["reset: true"]), 100);
     assert_eq!(most_pending(&["config: {max_pending: 5}\nreset: true"]), 5);
 }

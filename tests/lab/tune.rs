@@ -220,6 +220,8 @@ bolts:
         "batches": "it is a sink",
     });
     assert_eq!(findings(&Folder::job(job), &[])["fixed_parallelism"], fixed);
+    let any_order = &findings(&Folder::job(job), &["--any-order"])["fixed_parallelism"];
+    assert_eq!([&any_order["last"], &any_order["early"]], [&Value::Null, &json!(order)]);
 
     let unsteady = job.replace("{int: {min: 1, max: 9}}", "{int: {min: 1, max: 9}}, now: now")
         + "  - {id: clock, from: rows, file: clock.csv}\n";

@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use super::candidate::Setting;
+use super::sample::Sample;
+use super::stage::Stage;
 use super::structure::fixes_tasks;
 use crate::Metrics;
-use crate::manifest::{Effect, Rehearsal};
+use crate::manifest::Effect;
 use crate::runtime::usable_cores;
 use crate::topology::{Plan, Planned};
 
@@ -20,9 +22,9 @@ pub(super) struct Knobs {
 }
 
 impl Knobs {
-    /// `plan` and `metrics` are those of the start of the search. `is_steady` says whether the
-    /// output is the same in every run, without which a change in it could not be noticed.
-    pub(super) fn of(plan: &Plan, metrics: &Metrics, job: &Rehearsal<'_>, is_steady: bool) -> Self {
+    /// `plan` and `metrics` are those of the start of the search.
+    pub(super) fn of(plan: &Plan, metrics: &Metrics, stage: &Stage<'_>, sample: &Sample) -> Self {
+        let job = stage.job;
         let mut cores = plan.machine.cores.clone().unwrap_or_else(usable_cores);
         cores.sort_unstable();
         let mut busiest = Vec::from_iter(plan.components.iter().enumerate());
@@ -33,16 +35,21 @@ impl Knobs {
 
         let (mut all, mut fixed) = (Vec::new(), Vec::new());
         for &(at, planned) in busiest.iter().take(MOST_COMPONENTS) {
-            let unsteady = (!is_steady).then_some("the output differs from run to run");
-            let most = match fixes_tasks(plan, at, job).or(unsteady) {
+            // A change in such an output could not be noticed.
+            let unsteady = (!sample.is_steady()).then_some("the output differs from run to run");
+            let most = match fixes_tasks(plan, at, stage).or(unsteady) {
                 // The tasks stay, and only the executors that share them out change.
                 _ if job.says(&planned.id, "tasks") => planned.tasks.len(),
                 Some(reason) => {
                     fixed.push((planned.id.clone(), reason));
                     continue;
                 }
-                // One that waits can keep more executors busy than there are cores.
-                None if planned.placement.blocking => 4 * cores.len(),
+                // One that waits, as a child process may, can keep more executors busy than there are cores.
+                None if planned.placement.blocking
+                    || job.effect(&planned.id) == Effect::Unknown =>
+                {
+                    4 * cores.len()
+                }
                 None => cores.len(),
             };
             let counts = doublings(most).map(|count| count.to_string());
@@ -57,6 +64,12 @@ impl Knobs {
             ("pinning", &["true", "false"]),
         ];
         let owned = |values: &[&str]| values.iter().map(|&value| value.to_owned()).collect();
+        // A thread with no core of its own gets one soonest by waking, so its best wait may differ.
+        for (_, planned) in
+            busiest.iter().filter(|(_, planned)| planned.placement.blocking).take(MOST_COMPONENTS)
+        {
+            all.push((Setting::of(&planned.id, "wait_strategy"), owned(&["block"])));
+        }
         all.extend(overall.map(|(key, values)| (Setting::overall(key), owned(values))));
         let fewer = doublings(cores.len()).filter(|&count| count < cores.len());
         all.push((

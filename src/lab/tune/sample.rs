@@ -82,7 +82,7 @@ impl Sample {
         let (one, other) = (stage.results(&file, load)?, stage.results(&file, load)?);
         let is_ordered = |at: &usize| {
             let id = &plan.components[*at].id;
-            is_in_order(&plan, *at) && one.sinks.get(id) == other.sinks.get(id)
+            stage.keeps_order && is_in_order(&plan, *at) && one.sinks.get(id) == other.sinks.get(id)
         };
         let ordered = (0..plan.components.len()).filter(is_ordered);
         let ordered = Vec::from_iter(ordered.map(|at| plan.components[at].id.clone()));
@@ -206,7 +206,12 @@ bolts:
         std::fs::write(&file, job).unwrap();
         let parts = Parts::new();
         let job = Loader::new(&parts).rehearse(file.path(), &Casting::default()).unwrap();
-        let stage = Stage { job: &job, has_checkpoints: false, is_interrupted: &false.into() };
+        let stage = Stage {
+            job: &job,
+            has_checkpoints: false,
+            keeps_order: true,
+            is_interrupted: &false.into(),
+        };
         let (sample, _) = Sample::study(&stage, Goal::Throughput, Duration::from_secs(1)).unwrap();
         assert_eq!(sample.ordered, ["numbers", "copy", "print"]);
 

@@ -23,6 +23,8 @@ pub(crate) struct Request<'a> {
     pub(crate) goal: Goal,
     pub(crate) budget: Duration,
     pub(crate) has_checkpoints: bool,
+    /// Whether sinks must get their tuples in the order that the file gives them.
+    pub(crate) keeps_order: bool,
     /// Ends the search with an error.
     pub(crate) is_interrupted: &'a AtomicBool,
     /// Is told of each step, and of whether it is one to remember.
@@ -44,8 +46,10 @@ struct Search<'a> {
 /// If the file as it is cannot run. A fault of the call is an [`Unfit`](super::Unfit), or the file's
 /// [`Faults`](crate::manifest::Faults).
 pub(crate) fn tune(request: &Request<'_>) -> Result<Findings> {
-    let &Request { job, goal, budget, has_checkpoints, is_interrupted, progress } = request;
-    let (end, stage) = (Instant::now() + budget, Stage { job, has_checkpoints, is_interrupted });
+    let &Request { job, goal, budget, has_checkpoints, keeps_order, is_interrupted, progress } =
+        request;
+    let (end, stage) =
+        (Instant::now() + budget, Stage { job, has_checkpoints, keeps_order, is_interrupted });
     progress("running the file as it is", false);
     let (sample, first) = Sample::study(&stage, goal, budget)?;
     let (best, trials, spent) = Default::default();
@@ -55,7 +59,7 @@ pub(crate) fn tune(request: &Request<'_>) -> Result<Findings> {
         search.challenge("the defaults".to_owned(), Candidate::defaults())?;
     }
     let plan = search.stage.plan(&search.best)?;
-    let knobs = Knobs::of(&plan, &first.report.metrics, job, search.sample.is_steady());
+    let knobs = Knobs::of(&plan, &first.report.metrics, &search.stage, &search.sample);
     let is_complete = search.descend(&knobs)?;
     search.prune()?;
     let contenders = search.confirm()?;
@@ -88,9 +92,9 @@ impl Search<'_> {
             let before = self.present(setting)?;
             for value in values.iter().filter(|&value| Some(value) != before.as_ref()) {
                 // The runs that prune and confirm are still to come.
-                if !self
-                    .has_time_for(2 * MOST_PAIRS * (self.best.settings().len() + 1) + 3 * ROUNDS)
-                {
+                let contenders = 2 + usize::from(self.request.job.has_tuning());
+                let duels = self.best.settings().len() + 1;
+                if !self.has_time_for(2 * MOST_PAIRS * duels + contenders * ROUNDS) {
                     return Ok(false);
                 }
                 let challenger = self.best.clone().with(setting, value);

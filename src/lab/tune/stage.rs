@@ -53,6 +53,7 @@ pub(super) struct Results {
 pub(super) struct Stage<'a> {
     pub(super) job: &'a Rehearsal<'a>,
     pub(super) has_checkpoints: bool,
+    pub(super) keeps_order: bool,
     pub(super) is_interrupted: &'a AtomicBool,
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::manifest::{Effect, Rehearsal};
+use super::stage::Stage;
+use crate::manifest::Effect;
 use crate::topology::{Plan, Planned};
 use crate::{Grouping, WhenFull};
 
 /// Why the number of tasks of `plan.components[at]` must stay as it is, if it must.
-pub(super) fn fixes_tasks(plan: &Plan, at: usize, job: &Rehearsal<'_>) -> Option<&'static str> {
+pub(super) fn fixes_tasks(plan: &Plan, at: usize, stage: &Stage<'_>) -> Option<&'static str> {
     let planned = &plan.components[at];
-    let (effect, is_stateless) = (job.effect(&planned.id), planned.declaration.is_stateless);
+    let (effect, is_stateless) = (stage.job.effect(&planned.id), planned.declaration.is_stateless);
     let is_spread = |grouping: &Grouping| match grouping {
         Grouping::Fields(_) => true,
         Grouping::Shuffle | Grouping::LoadAware | Grouping::LocalOrShuffle | Grouping::None => {
@@ -27,7 +28,7 @@ pub(super) fn fixes_tasks(plan: &Plan, at: usize, job: &Rehearsal<'_>) -> Option
             plan.loop_of(at).is_some() || edges.iter().any(|edge| edge.when_full != WhenFull::Wait),
             "it is in a loop, or may drop tuples",
         ),
-        (keepers_of_order(plan, job).contains(&at), "its one task keeps the order of tuples"),
+        (keepers_of_order(plan, stage).contains(&at), "its one task keeps the order of tuples"),
     ];
     rules.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
 }
@@ -44,13 +45,14 @@ pub(super) fn is_in_order(plan: &Plan, at: usize) -> bool {
 }
 
 /// The single tasks before each bolt that may go by the order in which tuples come.
-fn keepers_of_order(plan: &Plan, job: &Rehearsal<'_>) -> BTreeSet<usize> {
+fn keepers_of_order(plan: &Plan, stage: &Stage<'_>) -> BTreeSet<usize> {
     let minds_order = |planned: &&Planned| {
         let declared = &planned.declaration;
-        match job.effect(&planned.id) {
+        match stage.job.effect(&planned.id) {
             Effect::None => declared.accumulates() && !declared.follows_watermarks,
-            Effect::Unknown => !declared.is_stateless || !planned.reaches.contains(&true),
-            Effect::Writes | Effect::Consumes => true,
+            Effect::Unknown if !declared.is_stateless => true,
+            Effect::Unknown if planned.reaches.contains(&true) => false,
+            _ => stage.keeps_order,
         }
     };
     let (mut keepers, mut next) =
