@@ -23,7 +23,7 @@ fn every_strategy_has_a_line_at_each_rate_and_a_place_in_the_report() {
     }
     assert!(lines.iter().any(|line| line["p50_ns"].as_f64() > Some(0.0)));
     let page = folder.read("waits.html");
-    assert_eq!(page.matches("<svg").count(), 5);
+    assert_eq!(page.matches("<svg").count(), 6);
     assert!(!page.contains("<script") && !page.contains("href="));
     assert!(names.iter().all(|name| folder.read("svg/latency-cpu.svg").contains(name)));
 }

@@ -90,44 +90,42 @@ fn method(experiment: &Experiment) -> String {
 }
 
 fn add_paced(page: &mut Page, outcomes: &[&Outcome]) {
-    let lines = |x: fn(&Outcome) -> f64, y: Figure| {
-        let line = |own: &[&Outcome]| {
-            Series::line(
-                own[0].name(),
-                own.iter().filter_map(|one| Some((x(one), y(&one.spread)?))),
-            )
+    let contenders = Vec::from_iter(outcomes.chunk_by(|a, b| a.name() == b.name()));
+    let rates = Vec::from_iter(contenders[0].iter().filter_map(|one| one.rate));
+    // A series for each contender, with a point at each of these rates.
+    let series = |rates: &[f64], x: fn(&Outcome) -> f64, y: Figure| {
+        let line = |own: &&[&Outcome]| {
+            let chosen = own.iter().filter(|one| one.rate.is_some_and(|at| rates.contains(&at)));
+            Series::line(own[0].name(), chosen.filter_map(|one| Some((x(one), y(&one.spread)?))))
         };
-        Vec::from_iter(outcomes.chunk_by(|a, b| a.name() == b.name()).map(line))
+        Vec::from_iter(contenders.iter().map(line))
     };
-    let against_cpu = |title, label, y| {
-        let across = Axis::share("CPU, of one core");
-        Plot::lines(title, &across, &Axis::nanos(label).log(), &lines(|one| one.medians.cpu, y))
+    let (median, tail) = (Axis::nanos("median latency").log(), Axis::nanos("p99 latency").log());
+    let (cpu, offered) =
+        (Axis::share("CPU, of one core"), Axis::amount("tuples offered a second").log());
+    let trade = |rates: &[f64]| {
+        let listed = match rates {
+            [lowest, .., highest] => format!("{} to {}", amount(*lowest), amount(*highest)),
+            _ => amount(rates[0]),
+        };
+        let title = format!("Median latency against CPU use, at {listed} tuples a second");
+        Plot::lines(&title, &cpu, &median, &series(rates, |one| one.medians.cpu, |of| of.p50_ns))
     };
-    let against_rate = |title, up: Axis, y| {
-        let across = Axis::amount("tuples offered a second").log();
-        Plot::lines(title, &across, &up, &lines(|one| one.rate.unwrap_or_default(), y))
-    };
-    let rates = outcomes.iter().take_while(|one| one.name() == outcomes[0].name());
-    let rates = Vec::from_iter(rates.filter_map(|one| one.rate).map(amount)).join(", ");
-    let (median, tail): (Figure, Figure) = (|of| of.p50_ns, |of| of.p99_ns);
     page.heading("The trade")
-        .text(&format!(
-            "Lower and further left is better. Each line goes through the \
-            offered rates: {rates} a second."
-        ))
-        .plot(
-            "latency-cpu",
-            against_cpu("Median latency against CPU use", "median latency", median),
-        )
-        .plot("p99-cpu", against_cpu("99th percentile against CPU use", "p99 latency", tail))
-        .heading("At each rate")
-        .plot(
-            "latency-rate",
-            against_rate("Median latency", Axis::nanos("median latency").log(), median),
-        )
-        .plot("p99-rate", against_rate("99th percentile", Axis::nanos("p99 latency").log(), tail))
-        .plot(
-            "cpu-rate",
-            against_rate("CPU use", Axis::share("CPU, of one core"), |of| Some(of.cpu)),
-        );
+        .text("Lower and further left is better. A line joins the rates in order.")
+        .plot("latency-cpu", trade(&rates));
+    if rates.len() == 1 {
+        return;
+    }
+    let by_rate = |title, up: &Axis, y| {
+        Plot::lines(title, &offered, up, &series(&rates, |one| one.rate.unwrap_or_default(), y))
+    };
+    page.heading("As the rate grows")
+        .plot("latency-rate", by_rate("Median latency", &median, |of| of.p50_ns))
+        .plot("p99-rate", by_rate("99th percentile", &tail, |of| of.p99_ns))
+        .plot("cpu-rate", by_rate("CPU use", &cpu, |of| Some(of.cpu)))
+        .heading("The trade at each rate");
+    for &rate in &rates {
+        page.plot(format!("latency-cpu-{rate}"), trade(&[rate]));
+    }
 }

@@ -7,8 +7,7 @@ use super::Importance::{High, Low, Medium};
 use super::{Case, Finding, named};
 use crate::runtime::system::layout::list_cores;
 
-const AT_BOOT: &str = "Add this to the kernel's command line (GRUB_CMDLINE_LINUX in \
-    /etc/default/grub, then `sudo update-grub`), and reboot:";
+const AT_BOOT: &str = "Add this to the kernel's command line (GRUB_CMDLINE_LINUX), and reboot:";
 
 pub(super) fn single_core(case: &Case<'_>) -> Option<Finding> {
     (case.facts.reachable().len() == 1).then(|| {

@@ -88,22 +88,23 @@ pub(super) fn jitter(case: &Case<'_>) -> Option<Finding> {
     };
     let busiest = ours().max_by(|a, b| a.lost_share.total_cmp(&b.lost_share))?;
     let worst = ours().max_by_key(|of| of.longest_ns)?;
-    let (importance, core, problem) = if busiest.lost_share >= 0.05 {
-        let lost = percent(busiest.lost_share);
-        (High, busiest.core, format!("lost {lost} of its time, so the core is shared"))
-    } else if worst.longest_ns >= 100_000 {
-        let stall = seconds(worst.longest_ns as f64 / 1e9);
-        (Medium, worst.core, format!("stalled for up to {stall}, and so would a tuple"))
-    } else {
-        return None;
-    };
-    let finding =
-        Finding::new("jitter", importance, format!("A thread that spun on core {core} {problem}."))
-            .run(
-                "See what else runs there, and move it:",
-                format!("ps -eLo psr,pcpu,comm --sort -pcpu | awk '$1 == {core}' | head"),
-            );
-    Some(finding.configure("What cannot be moved can be outranked:", "realtime_priority: 10"))
+    if busiest.lost_share >= 0.05 {
+        let (core, lost) = (busiest.core, percent(busiest.lost_share));
+        let problem =
+            format!("Core {core} is shared: a thread that spun there lost {lost} of its time.");
+        let list = format!("ps -eLo psr,pcpu,comm --sort -pcpu | awk '$1 == {core}' | head");
+        let finding = Finding::new("busy_core", High, problem)
+            .run("See what else runs there, and move it:", list)
+            .configure("Or outrank it:", "realtime_priority: 10");
+        return Some(finding.run("Or share the core well:", "--profile shared-machine"));
+    }
+    (worst.longest_ns >= 100_000).then(|| {
+        let (core, stall) = (worst.core, seconds(worst.longest_ns as f64 / 1e9));
+        let problem = format!("Core {core} stalled for up to {stall}, and so would a tuple.");
+        Finding::new("jitter", Medium, problem)
+            .advise("Isolate it and move its interrupts. What then remains is firmware or a host.")
+            .run("To see the causes:", format!("sudo rtla osnoise top -c {core} -d 10s"))
+    })
 }
 
 pub(super) fn distant_cores(case: &Case<'_>) -> Option<Finding> {
