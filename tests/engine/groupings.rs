@@ -241,7 +241,7 @@ fn hot_key_follows_a_key_that_moves_and_forgets_the_last() {
     let mut keys = with_hot_key(120_000, 0.4, |place| -1 - place / 40_000);
     keys.push(-1);
     let chosen = tasks_under(Grouping::HotKey, 4, &keys);
-    for stretch in chosen.chunks_exact(10_000) {
+    for stretch in chosen.as_chunks::<10_000>().0 {
         assert_even(&counts(stretch, 4), 10_000, 0.06);
     }
     keys.extend([-1; 10]);

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use eyewall::lab::groupings::{Comparison, Keys};
 use eyewall::prelude::*;
+use eyewall::testing::Simulation;
 use serde_json::Value as Json;
 
-use crate::support::{Folder, Outcome, assert_faults, json_lines};
+use crate::support::{Folder, Outcome, assert_faults, json_lines, repository};
 
 fn bench(folder: &Folder, options: &str) -> Outcome {
     let call = format!("bench groupings {options}");
@@ -232,4 +233,31 @@ fn partial_results_cannot_pass_for_whole_ones() {
     assert_faults(&job("fields", count, merge).faults(), &[(9, "first half")]);
     let unordered = "partial: true, tumbling: 1s, processing_time: true, select: last(value) AS v";
     assert_faults(&job("hot_key", unordered, merge).faults(), &[(8, "needs event time")]);
+}
+
+#[test]
+fn on_processing_time_a_merged_window_has_one_row_for_each_key() {
+    let counts = Window::tumbling(Duration::from_secs(1)).processing_time().by(["key"]);
+    let (partial, total) = counts.select("key, count(*) AS n").pre_aggregated();
+    let mut topology = Topology::new("clock");
+    topology.inlet("in").outputs(["key"]);
+    topology.operator("partial", partial).parallelism(4).hot_key("in", ["key"]);
+    topology.operator("total", total).parallelism(2).from("partial");
+    topology.outlet("out").global("total");
+    let mut run = Simulation::new(topology, 1).unwrap();
+    for each in [50, 70] {
+        for _ in 0..4 {
+            (0..each).for_each(|_| run.feed("in", ("hot",)).unwrap());
+            run.advance(Duration::from_millis(250));
+        }
+        assert_eq!(run.take("out"), [values!["hot", 4 * each]]);
+    }
+}
+
+#[test]
+fn the_example_counts_hot_words_as_the_plain_one_does() {
+    let run = |name: &str, set| {
+        Folder::new().eyewall(&["run", &repository(&format!("examples/{name}.yaml")), "--set", set])
+    };
+    assert_eq!(run("hot_words", "least=1000").sorted(), run("word_count", "top=9").sorted());
 }
