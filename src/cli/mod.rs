@@ -11,6 +11,8 @@
 //!
 //! Unlike the rest of the library, this prints, handles signals and installs a `tracing` subscriber.
 
+mod bench;
+mod doctor;
 mod export;
 mod graph;
 mod log;
@@ -24,6 +26,7 @@ mod submit;
 mod summary;
 mod tables;
 mod top;
+mod tune;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -82,6 +85,13 @@ enum Command {
     /// Pack a topology for another engine
     #[command(subcommand)]
     Export(export::Command),
+    /// Run an experiment on the engine
+    #[command(subcommand)]
+    Bench(bench::Command),
+    /// Examine this machine, and say what to change for low latency
+    Doctor(doctor::Options),
+    /// Search for better settings on a sample, and write them as a profile
+    Tune(tune::Options),
     /// Print the token that the UI asks for
     Token,
     /// Print the JSON Schema of topology files, for an editor
@@ -101,6 +111,9 @@ struct Described {
     /// Give one of the file's parameters a value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
+    /// Override its settings for speed: low-latency, throughput, shared-machine, low-power or a file
+    #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
+    profile: Vec<PathBuf>,
     #[command(flatten)]
     storm: Storm,
 }
@@ -186,6 +199,9 @@ impl Command {
             Self::Top(options) => top::top(&options),
             Self::Manage(command) => command.run(),
             Self::Export(command) => command.run(parts),
+            Self::Bench(command) => command.run(),
+            Self::Doctor(options) => doctor::run(&options),
+            Self::Tune(options) => tune::run(&options, parts),
             Self::Token => print(&(Home::open(None)?.token()? + "\n")),
             Self::Schema => print(&parts.schema()),
             Self::Completions { shell } => {
@@ -201,6 +217,7 @@ impl Command {
 impl Described {
     fn loader<'p>(&self, parts: &'p Parts) -> Loader<'p> {
         let loader = Loader::new(parts).storm(self.storm.clone());
+        let loader = self.profile.iter().fold(loader, Loader::profile);
         self.set.iter().fold(loader, |loader, (name, value)| loader.set(name, value))
     }
 
@@ -217,6 +234,7 @@ impl Described {
         (options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))))
             .chain(env_filter.then(|| "--env-filter".to_owned()))
             .chain(self.set.iter().map(|(name, value)| format!("--set={name}={value}")))
+            .chain(self.profile.iter().map(|profile| format!("--profile={}", profile.display())))
             .chain(["--".to_owned(), self.file.display().to_string()])
             .collect()
     }

@@ -116,19 +116,24 @@ impl Input {
 
     /// Whether what is read from it is gone.
     pub(super) fn is_pipe(&self) -> bool {
-        let is_special = |file: std::fs::Metadata| !file.is_file() && !file.is_dir();
-        self.paths().any(|path| path == Path::new("-") || path.metadata().is_ok_and(is_special))
+        self.paths().any(|path| path == Path::new("-") || Source::glob(path).has_pipe())
+    }
+
+    /// Has it read `sample` to its end, in the format that it would have read its own files in.
+    #[cfg(feature = "cli")]
+    pub(super) fn redirect(&mut self, sample: Option<PathBuf>, parsing: &Parsing) {
+        self.follow = false;
+        if let Some(sample) = sample {
+            self.format = self.format.or(self.has_path().then(|| Choice(self.syntax(parsing))));
+            self.path = Many(vec![Pattern(sample)]);
+        }
     }
 
     fn syntax(&self, parsing: &Parsing) -> Syntax {
-        let extension = self.paths().next().and_then(|path| path.extension());
-        let extension = extension.unwrap_or_default().to_string_lossy().to_lowercase();
-        match (self.format, extension.as_str()) {
-            (Some(Choice(syntax)), _) => syntax,
-            _ if parsing.pattern.is_some() => Syntax::Regex,
-            (_, "csv" | "tsv") => Syntax::Csv,
-            (_, "jsonl" | "ndjson") => Syntax::Jsonl,
-            _ => Syntax::Lines,
+        match self.format {
+            Some(Choice(syntax)) => syntax,
+            None if parsing.pattern.is_some() => Syntax::Regex,
+            None => self.paths().next().map_or(Syntax::Lines, |path| Syntax::of_file(path)),
         }
     }
 
