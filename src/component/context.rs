@@ -304,6 +304,7 @@ impl Context {
     /// If the system refuses the thread.
     pub fn spawn_helper(&self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
         let thread = std::thread::Builder::new().name(name.to_owned()).spawn(work)?;
+        self.directory.has_strays.store(true, Ordering::Relaxed);
         let mut helpers = self.directory.helpers.lock();
         helpers.retain(|(_, helper)| !helper.is_finished());
         helpers.push((self.task(), thread));

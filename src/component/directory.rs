@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -24,6 +24,8 @@ pub(crate) struct Directory {
     pub(super) deployment: String,
     /// Threads that finish the work of a task after its end.
     pub(super) helpers: Mutex<Vec<(TaskId, JoinHandle<()>)>>,
+    /// Whether the run has had a thread with no core of its own, such as a helper.
+    pub(crate) has_strays: AtomicBool,
     /// `None` if the run has no epochs.
     pub(crate) board: Option<Arc<Board>>,
     /// By spout number and partition.
@@ -93,6 +95,7 @@ impl Directory {
             made_from,
             deployment: deployment.unwrap_or_else(|| format!("run-{:016x}", fastrand::u64(..))),
             helpers: Mutex::default(),
+            has_strays: AtomicBool::new(false),
             board,
             partition_names: Mutex::default(),
             shared: Mutex::default(),

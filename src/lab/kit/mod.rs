@@ -1,5 +1,4 @@
 //! What the experiments share: offered load, the spread of runs, plots and the page that holds them.
-#![allow(dead_code, unused_imports, reason = "until every experiment has landed")]
 
 mod axis;
 mod paced;

@@ -65,6 +65,8 @@ impl Drop for Confinement {
 pub(super) struct Pin {
     pub(super) core: usize,
     weight: u32,
+    /// The cores of the threads that are not pinned, if they may come to this one.
+    commons: Option<Vec<usize>>,
     /// Dropped before the priority, without which the thread might not get to leave the core.
     confinement: Option<Confinement>,
     _priority: Option<Realtime>,
@@ -84,7 +86,8 @@ impl Pin {
         let _priority = priority.map(Realtime::new).transpose()?;
         let weight = if exclusive { EXCLUSIVE } else { 1 };
         users.fetch_add(weight, Ordering::Relaxed);
-        let pin = Self { core, weight, confinement: Confinement::new(&[core]), _priority };
+        let commons = Some(allowed_cores()).filter(|cores| !exclusive && cores.contains(&core));
+        let pin = Self { core, weight, commons, confinement: Confinement::new(&[core]), _priority };
         ensure!(pin.confinement.is_some(), refusal());
         Ok(pin)
     }
@@ -93,6 +96,12 @@ impl Pin {
     #[inline]
     pub(super) fn is_shared(&self) -> bool {
         PINNED[self.core].load(Ordering::Relaxed) != self.weight
+    }
+
+    /// Whether a thread that is not pinned has no free core, and so needs a turn on this one.
+    pub(super) fn is_crowded(&self) -> bool {
+        let is_taken = |&core: &usize| PINNED[core].load(Ordering::Relaxed) > 0;
+        self.commons.as_ref().is_some_and(|cores| cores.iter().all(is_taken))
     }
 }
 

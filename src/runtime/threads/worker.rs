@@ -116,6 +116,7 @@ impl Worker {
 
 fn take_seat(crew: &Crew, place: &Seat) -> Result<Option<Pin>> {
     cores::sharpen_timers();
+    crew.run.directory.has_strays.fetch_or(place.core.is_none(), Ordering::Relaxed);
     match place.core.map(|core| Pin::new(core, place.exclusive, place.priority)).transpose() {
         Err(refusal) if !place.named => {
             tracing::warn!(topology = crew.run.directory.name, "{refusal}; it runs unpinned");
@@ -155,9 +156,7 @@ impl Shift<'_> {
                 let elapsed = now.since(*idle_since.get_or_insert(now));
                 let (pause, timeout) = self.choose_pause(now, elapsed);
                 match (pause, armed.take()) {
-                    (Pause::Spin, _) if self.pin.as_ref().is_some_and(|pin| !pin.is_shared()) => {
-                        spins = SPINS_PER_QUESTION
-                    }
+                    (Pause::Spin, _) if self.has_core_to_itself() => spins = SPINS_PER_QUESTION,
                     (Pause::Spin | Pause::Yield, _) => std::thread::yield_now(),
                     // Arm, look for work once more, and only then sleep.
                     (_, None) => armed = Some(crew.bells[self.seat].arm()),
@@ -168,6 +167,11 @@ impl Shift<'_> {
                 }
             }
         }
+    }
+
+    fn has_core_to_itself(&self) -> bool {
+        let has_strays = self.crew.run.directory.has_strays.load(Ordering::Relaxed);
+        self.pin.as_ref().is_some_and(|pin| !(pin.is_shared() || has_strays && pin.is_crowded()))
     }
 
     #[inline]
