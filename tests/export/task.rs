@@ -10,8 +10,10 @@ use zip::ZipArchive;
 
 use crate::support::{EYEWALL, Folder};
 
-static UNPACKED: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
-    let folder = Folder::job(
+type Files = Vec<(String, Vec<u8>)>;
+
+static UNPACKED: LazyLock<Files> = LazyLock::new(|| {
+    unpack(
         "
 name: job
 spouts:
@@ -20,7 +22,11 @@ bolts:
   - {id: total, from: numbers, window: {tumbling: 9 tuples, select: sum(n) AS n}}
   - {id: print, from: total, stdout: lines}
 ",
-    );
+    )
+});
+
+fn unpack(job: &str) -> Files {
+    let folder = Folder::job(job);
     folder.eyewall(&["export", "storm", "job.yaml"]).assert(0, "");
     let mut jar = ZipArchive::new(File::open(folder.path("storm/topology.jar")).unwrap()).unwrap();
     let names = jar.file_names().map(|name| name.unwrap().into_owned());
@@ -30,7 +36,7 @@ bolts:
         (name.replacen("resources/", "", 1), text.into_bytes())
     };
     names.into_iter().map(read).collect()
-});
+}
 
 struct Task {
     child: Child,
@@ -40,7 +46,11 @@ struct Task {
 
 impl Task {
     fn start(task: u32, components: Value) -> Self {
-        let folder = UNPACKED.iter().fold(Folder::new(), |to, (name, text)| to.with(name, text));
+        Self::in_job(&UNPACKED, task, components)
+    }
+
+    fn in_job(job: &Files, task: u32, components: Value) -> Self {
+        let folder = job.iter().fold(Folder::new(), |to, (name, text)| to.with(name, text));
         let mut child = folder.command(EYEWALL, &["export", "task"]).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let mut started = Self { child, output, _folder: folder };
@@ -117,10 +127,27 @@ fn an_idle_bolt_shows_life_and_a_lost_worker_is_no_end_of_input() {
 fn what_a_bolt_prints_goes_to_the_log() {
     let mut task = Task::of(3);
     task.give((4, "total"), "eyewall_marks", json!(["begin"]));
+    // More than a pipe holds, while nothing reads standard error.
+    let long = "x".repeat(200_000);
+    task.give((4, "total"), "default", json!([long, true]));
     task.give((4, "total"), "default", json!([45, true]));
-    task.give((4, "total"), "eyewall_marks", json!(["end"]));
-    task.until("log");
-    assert_eq!(task.hang_up().2, "45\n");
+    assert_eq!([(); 2].map(|()| task.until("log")["msg"].take()), [json!(long), json!("45")]);
+}
+
+#[test]
+fn behind_a_broker_an_unread_dead_letter_stops_the_task_unacked() {
+    let job = unpack(
+        "
+name: job
+spouts: [{id: in, kafka: {brokers: 'localhost:9', topic: any}}]
+bolts: [{id: number, from: in, select: 'CAST(value AS INT) AS n'}]
+",
+    );
+    let mut task = Task::in_job(&job, 2, json!({"1": "in", "2": "number"}));
+    task.give((1, "in"), "default", json!(["any", 0, 0, null, "seven", true]));
+    let said = std::io::read_to_string(&mut task.output).unwrap();
+    let (code, _, log) = task.hang_up();
+    assert!(code == Some(1) && log.contains("broker") && !said.contains("ack"), "{said} {log}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 
 use super::feeder::{Arrival, Books, Chute};
 use super::outgoing::Outgoing;
-use super::protocol::{Input, Output, Say};
+use super::protocol::{Diversion, Input, Output, Say};
 use super::roster::Roster;
 use super::{conclude, stand_ins};
 use crate::export::streams::{BEGIN, MARKS};
@@ -64,6 +64,8 @@ pub(super) fn host(mut plan: Plan, roster: Roster, input: Input, output: Output)
     let (ended, first_end) = mpsc::channel();
     let writer_ended = ended.clone();
     thread::spawn(move || writer_ended.send(write(&queue, output)));
+    let printer = books.clone();
+    let _diversion = Diversion::start(move |msg| printer.tell(Say::Log { msg }))?;
     let running = Running::of_plan(plan)?;
     let (chutes, (begun, told)) = (books.take_chutes(), Default::default());
     let reader = Reader { books: books.clone(), tasks: roster.tasks, chutes, widths, begun, told };

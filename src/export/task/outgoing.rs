@@ -27,11 +27,13 @@ pub(super) struct Outgoing<C> {
 }
 
 impl<C: Courier> Outgoing<C> {
-    /// Also gives the streams that it must read: those with readers, and the dead letters.
+    /// Also gives the streams that it must read: those with readers, and the dead letters. Behind a
+    /// broker those stay unread, so that one stops the task and its message is not acked.
     pub(super) fn new(plan: &Plan, component: usize, courier: C) -> (Self, Vec<usize>) {
         let streams = StormStream::all_of(plan, component);
         let dead_letters = plan.components[component].outputs.len() - 1;
-        let mut read = Vec::from_iter(streams.iter().map(|it| it.index).chain([dead_letters]));
+        let logged = plan.consumer_behind(component).is_none().then_some(dead_letters);
+        let mut read = Vec::from_iter(streams.iter().map(|it| it.index).chain(logged));
         read.dedup();
         (Self { courier, streams, has_begun: false }, read)
     }

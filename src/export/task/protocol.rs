@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -71,6 +71,33 @@ pub(super) fn connect() -> Result<(Input, Output)> {
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok((Input(BufReader::new(input)), Output(BufWriter::new(output))))
+}
+
+/// Takes each line that is printed, until it is dropped. Storm reads a bolt's standard error only
+/// between two writes to it, so one that pushes back and prints would wait for ever.
+pub(super) struct Diversion {
+    standard_error: OwnedFd,
+}
+
+impl Diversion {
+    pub(super) fn start(take: impl Fn(String) + Send + 'static) -> Result<Self> {
+        let own = Self { standard_error: io::stderr().as_fd().try_clone_to_owned()? };
+        let (reader, writer) = io::pipe()?;
+        std::thread::spawn(move || {
+            let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
+            lines.for_each(|line| take(String::from_utf8_lossy(&line).into_owned()));
+        });
+        rustix::stdio::dup2_stdout(&writer)?;
+        rustix::stdio::dup2_stderr(&writer)?;
+        Ok(own)
+    }
+}
+
+impl Drop for Diversion {
+    fn drop(&mut self) {
+        // There is nowhere to report a failure.
+        let _ = rustix::stdio::dup2_stderr(&self.standard_error);
+    }
 }
 
 pub(super) fn shake_hands(input: &mut Input, output: &mut Output) -> Result<Handshake> {

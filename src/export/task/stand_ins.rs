@@ -48,6 +48,7 @@ fn keep_one<C: ?Sized + 'static>(
 pub(super) fn isolate(plan: &mut Plan, roster: &Roster) {
     let &Roster { component, index, .. } = roster;
     let sources = Vec::from_iter(plan.components[component].inputs.iter().map(|edge| edge.source));
+    let is_behind_broker = plan.consumer_behind(component).is_some();
     plan.machine = Machine { pinning: false, ..Machine::default() };
     for (at, (planned, body)) in plan.components.iter_mut().zip(&mut plan.bodies).enumerate() {
         planned.executors = 1;
@@ -59,6 +60,7 @@ pub(super) fn isolate(plan: &mut Plan, roster: &Roster) {
         if at != component {
             *body = Body::Spout(made(idle_spout));
             (planned.is_source, planned.declaration) = (true, Declaration::default());
+            planned.declaration.consumes = is_behind_broker;
             planned.inputs.clear();
             planned.settings.tracking = true;
         }
