@@ -109,6 +109,14 @@ impl Topic {
         values
     }
 
+    pub fn forget_group(&self, prefix: &str) {
+        let groups = self.consumer("reader").fetch_group_list(None, PATIENCE).unwrap();
+        let group = groups.groups().iter().find(|group| group.name().starts_with(prefix)).unwrap();
+        let admin: AdminClient<_> = self.config().create().unwrap();
+        let deleted = block_on(admin.delete_groups(&[group.name()], &AdminOptions::new()));
+        deleted.unwrap().remove(0).unwrap();
+    }
+
     /// The next offset of its first partition.
     pub fn end(&self) -> i64 {
         self.consumer("reader").fetch_watermarks(self.name, 0, PATIENCE).unwrap().1

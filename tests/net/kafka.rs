@@ -211,6 +211,22 @@ bolts: [{{id: out, from: in, kafka: {{brokers: '{}', topic: {name}, value: line}
     }
 }
 
+#[test]
+fn a_finished_job_sends_nothing_again_once_kafka_has_forgotten_it() {
+    let server = shared("kafka");
+    let topic = Topic::new(&server, "forgetful", 1);
+    let yaml = format!(
+        "name: forgotten\nspouts: [{{id: in, file: {{path: lines, format: lines}}}}]
+bolts: [{{id: out, from: in, kafka: {{brokers: '{}', topic: forgetful, value: line}}}}]",
+        topic.brokers
+    );
+    let desk = Desk::new().with("job.yaml", &yaml).with("lines", "0\n1\n");
+    desk.eyewall("run job.yaml --state s").ok();
+    topic.forget_group("eyewall.forgotten.out.");
+    desk.eyewall("run job.yaml --state s").ok();
+    assert_each_once(topic.values(), 2);
+}
+
 struct InEpochs;
 
 impl Bolt for InEpochs {

@@ -5,11 +5,13 @@
 //! number says whether to send them again. A transaction that is only prepared would need no copy,
 //! but librdkafka cannot finish one that another process has begun.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Error, Result, ensure};
 use crossbeam_channel::Receiver;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerGroupMetadata};
+use rdkafka::error::KafkaError;
 use rdkafka::producer::Producer as _;
 use rdkafka::{Offset, TopicPartitionList};
 use serde::{Deserialize, Serialize};
@@ -94,7 +96,9 @@ impl Transactor {
             anyhow::Ok((group, number(found.offset()).unwrap_or(0) as u64))
         };
         let (group, sent) = ask().map_err(|error| self.settings.named(error))?;
-        Ok(Session { producer, group, sent })
+        let noted =
+            self.receipt(id).and_then(|file| std::fs::read_to_string(file).ok()?.parse().ok());
+        Ok(Session { producer, group, sent: sent.max(noted.unwrap_or(0)) })
     }
 
     /// Sends on a thread, so that the next epoch can fill meanwhile. It comes back once Kafka has
@@ -137,17 +141,13 @@ impl Transactor {
             producer.collect(POLL, &mut reports);
             reported += reports.len();
             match reports.drain(..).find_map(|(_, failure)| failure) {
-                Some(failure) if is_unfit(&failure.0) => bail!(Fatal(format!(
-                    "the topic `{}` refuses a record of a committed epoch: {}; let it take that, and run again",
-                    self.topic, failure.0
-                ))),
-                Some(failure) => bail!(failure.0),
+                Some(failure) => Err(self.judge(failure.0)),
                 None => Ok(reported),
             }
         };
         producer.client.begin_transaction()?;
         for record in outbound.records() {
-            while !producer.send(record, 0)? {
+            while !producer.send(record, 0).map_err(|error| self.judge(error))? {
                 wait()?;
             }
         }
@@ -156,6 +156,25 @@ impl Transactor {
         producer.client.send_offsets_to_transaction(&marker, group, TIME_TO_COMMIT)?;
         while wait()? < outbound.lengths.len() {}
         producer.client.commit_transaction(TIME_TO_COMMIT)?;
+        if let Some(receipt) = self.receipt(&outbound.id) {
+            // Without it, Kafka's number still holds for as long as Kafka keeps that.
+            drop(std::fs::write(receipt, outbound.epoch.to_string()));
+        }
         Ok(Session { sent: outbound.epoch, ..session })
+    }
+
+    fn judge(&self, error: KafkaError) -> Error {
+        if !is_unfit(&error) {
+            return error.into();
+        }
+        Error::new(Fatal(format!(
+            "the topic `{}` refuses a record of a committed epoch: {error}; let it take that, and run again",
+            self.topic
+        )))
+    }
+
+    /// A file with the last epoch that was sent, since Kafka forgets an idle group after a week.
+    fn receipt(&self, id: &str) -> Option<PathBuf> {
+        Some(self.context.state_folder()?.join(format!("kafka-{}", id.rsplit('.').next()?)))
     }
 }
