@@ -1,11 +1,12 @@
 //! Profiles, by name and from a file.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
 
 use eyewall::manifest::Profile;
 use eyewall::prelude::*;
 
-use crate::support::{Folder, assert_faults, repository};
+use crate::support::{EYEWALL, Folder, assert_faults, finish, json_lines, repository};
 
 const JOB: &str = "
 spouts:
@@ -147,4 +148,29 @@ fn no_sink_overwrites_the_profile() {
     let folder = Folder::job(&job).with("fast.yaml", "reset: true");
     folder.run(&["--profile", "fast.yaml"]).assert(1, "it is also an input");
     assert_eq!(folder.read("fast.yaml"), "reset: true");
+}
+
+#[test]
+fn a_submitted_topology_runs_with_its_profile() {
+    let job = JOB.replace("rows: 3", "rate: 10");
+    let folder = Folder::job(&job).with("wide.yaml", "components: {double: {parallelism: 3}}");
+    let command = |line: &str| {
+        let mut command = folder.command(EYEWALL, &Vec::from_iter(line.split(' ')));
+        command.env("EYEWALL_HOME", folder.path("home"));
+        command
+    };
+    let mut supervisor = command("serve --ui 0").spawn().unwrap();
+    let mut log = BufReader::new(supervisor.stderr.take().unwrap()).lines();
+    log.find(|line| line.as_ref().unwrap().contains("http://"));
+    let calls = [
+        "submit job.yaml --profile nowhere",
+        "submit job.yaml --profile wide.yaml --json",
+        "kill job",
+    ];
+    let [unknown, submitted, killed] = calls.map(|line| finish(&mut command(line), ""));
+    supervisor.kill().and(supervisor.wait()).unwrap();
+
+    unknown.assert(2, "there is no profile of this name");
+    assert_eq!(json_lines(submitted.lines()[0])[0]["executors"], 5);
+    killed.assert(0, "");
 }

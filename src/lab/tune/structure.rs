@@ -12,7 +12,7 @@ pub(super) fn fixes_tasks(plan: &Plan, at: usize, stage: &Stage<'_>) -> Option<&
     let planned = &plan.components[at];
     let (effect, is_stateless) = (stage.job.effect(&planned.id), planned.declaration.is_stateless);
     let is_spread = |grouping: &Grouping| match grouping {
-        Grouping::Fields(_) => true,
+        Grouping::Fields(_) | Grouping::ConsistentHash(_) => true,
         Grouping::Shuffle | Grouping::LoadAware | Grouping::LocalOrShuffle | Grouping::None => {
             is_stateless
         }

@@ -41,7 +41,7 @@ impl<Role: ?Sized> Part<Role> {
             ("file" | "generator", true) => Effect::None,
             ("kafka" | "rabbitmq" | "redis_stream" | "tcp" | "udp", true) => Effect::Consumes,
             ("filter" | "select" | "split" | "route" | "lookup", false) => Effect::None,
-            ("window" | "in_time_order", false) => Effect::None,
+            ("window" | "merge" | "in_time_order", false) => Effect::None,
             ("join" | "as_of_join" | "interval_join", false) => Effect::None,
             ("stdout" | "file", false) => Effect::Writes,
             ("kafka" | "rabbitmq" | "redis" | "tcp" | "udp", false) => Effect::Writes,
@@ -134,5 +134,28 @@ impl Scratch {
     fn sink(&self, real: &Path) -> Sink {
         let file = self.0.join(self.1.replace(self.1.get() + 1).to_string());
         Sink::file(file.with_extension(real.extension().unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::{Casting, Loader};
+    use crate::operators::Filter;
+
+    #[test]
+    fn a_part_of_the_users_is_not_even_made_unless_it_is_trusted_whatever_its_name() {
+        let parts = Parts::new().bolt("filter", |(): &()| -> Filter { panic!("it was made") });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let job = "{spouts: {id: in, file: Cargo.toml}, bolts: {id: own, from: in, filter: }}";
+        std::fs::write(&file, job).unwrap();
+        let rehearse = |casting| Loader::new(&parts).rehearse(file.path(), &casting);
+        let refusal = rehearse(Casting::default()).err().unwrap().to_string();
+        assert!(refusal.contains("`own`: it is not known what `filter` reads"), "{refusal}");
+
+        let samples = vec![("in".to_owned(), "Cargo.toml".into())];
+        let job = rehearse(Casting { samples, stubbed: vec!["own".into()], ..Casting::default() });
+        let staging = Staging { passes: 1, folder: None, stub: Filter::new("true") };
+        job.unwrap().stage(&staging).unwrap().run().unwrap();
     }
 }
