@@ -133,7 +133,7 @@ pub(super) fn run(options: &Options) -> Result<Exit, Stop> {
     } else {
         let (header, rows) = waits::table(&outcomes);
         let table = tables::render(header, rows.into_iter(), 1..header.len());
-        print(&format!("{table}\n{}\n", waits::LEGEND))?;
+        print(&format!("{table}\n{}\n", waits::notes(&outcomes).join("\n")))?;
     }
     let page = waits::page(&experiment, &outcomes);
     page.save(&options.report)?;

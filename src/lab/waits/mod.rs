@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
 
-pub(crate) use report::{LEGEND, page, table};
+pub(crate) use report::{notes, page, table};
 
 use super::kit::Spread;
 use crate::manifest::{Faults, Profile, parse_duration};

@@ -5,20 +5,20 @@ use super::{Experiment, Outcome, cores};
 use crate::lab::kit::{Axis, Page, Plot, Series, Spread};
 use crate::metrics::words::{amount, percent, seconds};
 
-pub(crate) const LEGEND: &str = "CPU is the engine's alone, where 100% is one core. SPREAD \
-    is half the range over the runs, of P50 or of the top rate.";
+/// Runs that differ by more than this share of their median say little.
+const WIDE_SPREAD: f64 = 0.5;
 
 type Figure = fn(&Sample<Spread>) -> Option<Spread>;
 
 /// The header, and a row for each outcome. Those of one rate are together.
 pub(crate) fn table(outcomes: &[Outcome]) -> ([&'static str; 9], Vec<[String; 9]>) {
     let has_neighbours = outcomes.iter().any(|outcome| outcome.neighbours > 0);
-    let last = if has_neighbours { "NEIGHBOURS' CPU" } else { "" };
+    let last = if has_neighbours { "OTHERS" } else { "" };
     let kind =
         if outcomes.iter().any(|outcome| outcome.profile.is_some()) { "PROFILE" } else { "WAIT" };
     let header = [kind, "OFFERED/S", "TUPLES/S", "CPU", "P50", "P99", "P99.9", "SPREAD", last];
     let row = |outcome: &&Outcome| {
-        let (figures, spread) = (&outcome.medians, &outcome.spread);
+        let figures = &outcome.medians;
         let time = |nanos: Option<f64>| nanos.map_or("-".to_owned(), |nanos| seconds(nanos / 1e9));
         [
             outcome.name().replace(char::is_control, " "),
@@ -28,13 +28,37 @@ pub(crate) fn table(outcomes: &[Outcome]) -> ([&'static str; 9], Vec<[String; 9]
             time(figures.p50_ns),
             time(figures.p99_ns),
             time(figures.p999_ns),
-            format!("±{}", percent(spread.p50_ns.unwrap_or(spread.tuples_per_second).relative())),
+            match disagreement(outcome) {
+                spread @ ..1.0 => format!("±{}", percent(spread)),
+                _ => ">100%".to_owned(),
+            },
             if has_neighbours { share(figures.neighbour_cpu) } else { String::new() },
         ]
     };
     let mut by_rate = Vec::from_iter(outcomes);
     by_rate.sort_by(|a, b| a.rate.unwrap_or(f64::MAX).total_cmp(&b.rate.unwrap_or(f64::MAX)));
     (header, by_rate.iter().map(row).collect())
+}
+
+fn disagreement(Outcome { spread, .. }: &Outcome) -> f64 {
+    spread.p50_ns.unwrap_or(spread.tuples_per_second).relative()
+}
+
+/// How to read the table.
+pub(crate) fn notes(outcomes: &[Outcome]) -> Vec<&'static str> {
+    let notes = [
+        (true, "CPU is the engine's alone, and 100% is one core."),
+        (
+            outcomes.iter().any(|one| one.neighbours > 0),
+            "OTHERS is the CPU that the neighbours got.",
+        ),
+        (true, "SPREAD is half the range over the runs, of P50 or of the top rate."),
+        (
+            outcomes.iter().any(|one| disagreement(one) > WIDE_SPREAD),
+            "Some runs disagree widely. Was the machine busy? More `--runs` would tell.",
+        ),
+    ];
+    notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect()
 }
 
 fn share(cores: f64) -> String {
@@ -62,7 +86,7 @@ pub(crate) fn page(experiment: &Experiment, outcomes: &[Outcome]) -> Page {
             .plot("top-rate", plot);
     }
     let (header, rows) = table(outcomes);
-    page.heading("All figures").text(LEGEND).table(1, header, rows);
+    page.heading("All figures").text(&notes(outcomes).join(" ")).table(1, header, rows);
     page
 }
 

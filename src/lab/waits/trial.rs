@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::load::{Generator, Neighbours, Reading, Usage};
 use super::{Contender, Experiment};
 use crate::clock::Clock;
-use crate::lab::kit::{Delays, Paced, Spread, Stopwatch};
+use crate::lab::kit::{Delays, Spread, Stopwatch};
 use crate::metrics::Latency;
 use crate::runtime::Reseating;
-use crate::{Bolt, Emitter, Running, SpoutEmitter, Timestamp, Topology, Tuple};
+use crate::{Bolt, Emitter, Next, Running, SpoutEmitter, Topology, Tuple};
 
 /// The most spouts, and bolts, that look for the top rate.
 const WIDEST: usize = 4;
@@ -161,14 +161,14 @@ fn top_rate(
     cores: &[usize],
 ) -> Result<Sample<f64>> {
     let (width, mut key) = (cores.len().min(WIDEST), 0_i64);
-    let emit = move |due: Timestamp, out: &mut SpoutEmitter| {
+    // It reads no clock, which would cost more than the engine does for a tuple.
+    let flood = move |out: &mut SpoutEmitter| {
         key += 1;
-        out.emit((key, due));
+        out.emit((key, key % 100, 1_i64));
+        Ok(Next::Ready)
     };
     let mut topology = Topology::new("top-rate");
-    // It is drained long before.
-    let flood = move || Paced::new(f64::INFINITY, Experiment::LONGEST * 2, emit);
-    topology.spout("flood", flood).outputs(["key", "due"]).parallelism(width);
+    topology.spout_fn("flood", flood).outputs(["key", "price", "size"]).parallelism(width);
     topology.bolt_fn("sink", |_, _| Ok(())).parallelism(width).fields("flood", ["key"]);
     contender.apply(&mut topology)?;
     let running = Running::start(topology)?;

@@ -95,7 +95,7 @@ pub(super) fn jitter(case: &Case<'_>) -> Option<Finding> {
         let list = format!("ps -eLo psr,pcpu,comm --sort -pcpu | awk '$1 == {core}' | head");
         let finding = Finding::new("busy_core", High, problem)
             .run("See what else runs there, and move it:", list)
-            .configure("Or outrank it:", "realtime_priority: 10");
+            .configure("Or outrank it, if the process has another core:", "realtime_priority: 10");
         return Some(finding.run("Or share the core well:", "--profile shared-machine"));
     }
     (worst.longest_ns >= 100_000).then(|| {
