@@ -81,6 +81,8 @@ fn groupings(criterion: &mut Criterion) {
         Grouping::LocalOrShuffle,
         Grouping::Fields(key()),
         Grouping::PartialKey(key()),
+        Grouping::ConsistentHash(key()),
+        Grouping::HotKey(key()),
         Grouping::All,
         Grouping::Global,
         Grouping::None,
