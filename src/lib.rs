@@ -109,6 +109,7 @@ pub use tuple::{
 /// The manual's examples are tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/topologies.md")]
 #[doc = include_str!("../docs/settings.md")]
 #[doc = include_str!("../docs/embedding.md")]

@@ -11,4 +11,5 @@ mod parameters;
 mod parts;
 mod running;
 mod support;
+mod tutorial;
 mod wiring;
