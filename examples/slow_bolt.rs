@@ -59,7 +59,7 @@ fn main() -> Result<()> {
         .tasks(8)
         .shuffle("validate");
     topology.operator("takings", takings).parallelism(3).from("geocode");
-    topology.bolt("print", Sink::stdout).from("takings");
+    topology.operator("print", Sink::stdout()).from("takings");
     topology.operator("rejects", Sink::file("/dev/null")).from(("validate", DEAD_LETTERS));
 
     let running = topology.start()?;

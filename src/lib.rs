@@ -91,7 +91,7 @@ pub use component::{
 };
 #[cfg(feature = "formats")]
 pub use connectors::Sink;
-pub use connectors::{FileSpout, Generate, Generator, IterSpout, RateLimit, Source, Table};
+pub use connectors::{FileSpout, Generate, Generator, IterSpout, RateLimit, Records, Source};
 pub use grouping::{CustomGrouping, Grouping, WhenFull};
 pub use link::{Idle, Pause, Situation, Wait, WaitStrategy};
 pub use metrics::{Counter, Metrics};

@@ -16,6 +16,9 @@ pub(super) struct Options {
     /// What its bolts are written in
     #[arg(long, value_enum, default_value_t)]
     language: Language,
+    /// For Rust: the folder of Eyewall's source [default: the one that this was built from]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    library: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -40,7 +43,7 @@ pub(super) fn create(options: &Options) -> Result<String, Stop> {
         Language::Rust => (
             vec![
                 ("topology.yaml", include_str!("starters/rust.yaml").into()),
-                ("Cargo.toml", cargo_toml(folder)),
+                ("Cargo.toml", cargo_toml(folder, &library(options)?)),
                 ("src/main.rs", include_str!("starters/main.rs").into()),
             ],
             "cargo run --release -- run topology.yaml",
@@ -75,8 +78,19 @@ pub(super) fn create(options: &Options) -> Result<String, Stop> {
     Ok(format!("Made {}. In that folder, run:\n  {next}\n", folder.display()))
 }
 
-/// The package is named after its folder, and depends on the clone that this program was built from.
-fn cargo_toml(folder: &Path) -> String {
+fn library(options: &Options) -> Result<PathBuf, Stop> {
+    let source = options.library.as_deref().unwrap_or(env!("CARGO_MANIFEST_DIR").as_ref());
+    source.canonicalize().ok().filter(|found| found.join("Cargo.toml").is_file()).ok_or_else(|| {
+        let shown = source.display();
+        Stop::error(
+            Exit::BadCall,
+            format!("{shown} has no Cargo.toml; give a clone with --library"),
+        )
+    })
+}
+
+/// The package is named after its folder.
+fn cargo_toml(folder: &Path, library: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
     let name = name.trim_start_matches(|letter: char| !letter.is_ascii_alphabetic());
@@ -84,5 +98,5 @@ fn cargo_toml(folder: &Path) -> String {
     include_str!("starters/package.toml")
         .replace("NAME", if is_reserved { "topology" } else { name })
         // A string of JSON is one of TOML.
-        .replace("\"CLONE\"", &serde_json::Value::from(env!("CARGO_MANIFEST_DIR")).to_string())
+        .replace("\"CLONE\"", &serde_json::Value::from(library.to_string_lossy()).to_string())
 }

@@ -131,6 +131,7 @@ impl<S: Spout> AnySpout for S {
 
 /// When a spout wants its next call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Next {
     /// At once.
     Ready,

@@ -16,6 +16,8 @@ pub use iter::IterSpout;
 pub use rate::RateLimit;
 #[cfg(feature = "formats")]
 pub use sink::Sink;
-pub use source::{FileSpout, Source, Table};
+pub use source::{FileSpout, Records, Source};
 
+#[cfg(feature = "cli")]
+pub(crate) use source::matches;
 pub(crate) use wrapper::forward_to_spout;

@@ -46,7 +46,12 @@ impl Handle {
     ///
     /// # Errors
     /// See [`CallError`].
-    pub fn call(&self, function: &str, args: impl Into<Value>, timeout: Duration) -> Answer {
+    pub fn call(
+        &self,
+        function: &str,
+        args: impl Into<Value>,
+        timeout: Duration,
+    ) -> Result<Value, CallError> {
         self.begin_call(function, args)?.wait(timeout)
     }
 
@@ -69,7 +74,7 @@ impl Call {
     ///
     /// # Errors
     /// See [`CallError`].
-    pub fn wait(mut self, timeout: Duration) -> Answer {
+    pub fn wait(mut self, timeout: Duration) -> Result<Value, CallError> {
         let began = Instant::now();
         loop {
             let left = timeout.saturating_sub(began.elapsed());
@@ -84,7 +89,7 @@ impl Call {
     }
 
     /// The result if it has come, as for a host that steps the topology itself. It is given once.
-    pub fn try_result(&mut self) -> Option<Answer> {
+    pub fn try_result(&mut self) -> Option<Result<Value, CallError>> {
         let has_ended = self.run.is_finished();
         self.answer.try_recv().ok().or(has_ended.then_some(Err(CallError::Stopped)))
     }

@@ -21,7 +21,7 @@ pub(super) fn matches(path: &Path) -> Vec<PathBuf> {
     if path.exists() {
         return vec![path.to_owned()];
     }
-    glob::glob(&path.to_string_lossy()).into_iter().flatten().flatten().collect()
+    crate::connectors::matches(path).into_iter().flatten().filter(|path| path.exists()).collect()
 }
 
 impl Cargo {

@@ -33,6 +33,7 @@ const SPREADSHEET_EPOCH: i64 = 25_569;
 /// Which comes first in a date such as `01/02/2024`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum DateOrder {
     /// That is 1 February.
     DayFirst,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 /// Why a task cannot move. Each has its own wait strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Situation {
     /// A spout has nothing to emit, or has reached its bound on pending roots.
     SpoutIdle,
@@ -74,6 +75,7 @@ impl<F: Fn(Idle) -> Pause + Send + Sync + 'static> WaitStrategy for F {
 
 /// The built-in wait strategies, from the lowest latency to the lowest CPU use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Wait {
     /// Never give up the core.
     Spin,

@@ -7,6 +7,7 @@ use crate::{Declaration, Next, Spout, SpoutEmitter, State, States};
 
 /// What a function that was asked for a batch has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Batch {
     /// It has emitted one, and the next may follow at once.
     Emitted,

@@ -39,7 +39,7 @@ pub use read::{FromTuple, FromValue};
 pub use row::{IntoValue, Joined, Passed, Row, Values};
 pub use rust_decimal::Decimal;
 pub use schema::{DEAD_LETTERS, DEFAULT_STREAM, FieldSpec, LATE, Schema, TaskId};
-pub use select::{Field, FieldType, Select};
+pub use select::{Field, FieldType, Selector};
 pub use store::TupleStore;
 pub use timestamp::Timestamp;
 pub use value::{Kind, Value, ValueRef};

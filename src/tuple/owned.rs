@@ -4,7 +4,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::cell::NO_HEAP;
-use super::{FromValue, Heap, Layout, Select, Tuple};
+use super::{FromValue, Heap, Layout, Selector, Tuple};
 
 /// A tuple that owns its values, from [`Tuple::to_owned`]. A small one needs no allocation.
 ///
@@ -54,7 +54,7 @@ impl OwnedTuple {
     /// # Errors
     /// As for [`Tuple::get`].
     #[inline]
-    pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl Select<'a, T>) -> anyhow::Result<T> {
+    pub fn get<'a, T: FromValue<'a>>(&'a self, field: impl Selector<'a, T>) -> anyhow::Result<T> {
         self.as_tuple().get(field)
     }
 }

@@ -36,6 +36,7 @@ impl fmt::Display for TaskId {
 ///
 /// A field of any type may be null.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FieldSpec {
     /// The field's name.
     pub name: String,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{FieldSpec, FromValue, Schema};
 
 /// Picks a field to be read as `T`: a position, a name, or a reference to a [`Field`].
-pub trait Select<'a, T> {
+pub trait Selector<'a, T> {
     /// Where the field stands in `schema`.
     ///
     /// # Errors
@@ -16,14 +16,14 @@ pub trait Select<'a, T> {
     fn position(&self, schema: &Schema) -> Result<usize>;
 }
 
-impl<T> Select<'_, T> for usize {
+impl<T> Selector<'_, T> for usize {
     #[inline(always)]
     fn position(&self, _: &Schema) -> Result<usize> {
         Ok(*self)
     }
 }
 
-impl<T> Select<'_, T> for &str {
+impl<T> Selector<'_, T> for &str {
     #[inline(always)]
     fn position(&self, schema: &Schema) -> Result<usize> {
         schema.find(self).map_or_else(|| schema.position(self), Ok)
@@ -106,7 +106,7 @@ impl<T: FieldType + ?Sized> Clone for Field<T> {
     }
 }
 
-impl<'a, T: FieldType + ?Sized> Select<'a, T::Read<'a>> for &Field<T> {
+impl<'a, T: FieldType + ?Sized> Selector<'a, T::Read<'a>> for &Field<T> {
     #[inline(always)]
     fn position(&self, schema: &Schema) -> Result<usize> {
         match self.resolved.get() {

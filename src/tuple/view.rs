@@ -10,7 +10,7 @@ use super::layout::Column;
 use super::prefetch::{AHEAD_BYTES, prefetch_for_read};
 use super::{
     Cell, FromTuple, FromValue, Heap, Kind, Layout, Lineage, Map, Object, Origin, OwnedTuple,
-    Passed, Schema, Select, Staging, TaskId, Timestamp, Value, ValueRef,
+    Passed, Schema, Selector, Staging, TaskId, Timestamp, Value, ValueRef,
 };
 
 /// One tuple of a stream: a view into the batch that carried it. Reading it copies nothing.
@@ -60,7 +60,7 @@ impl<'a> Tuple<'a> {
     /// If there is no such field or it holds another type. The error names the component, the
     /// stream and the field. Read a field that may be null as an `Option`.
     #[inline(always)]
-    pub fn get<T: FromValue<'a>>(self, field: impl Select<'a, T>) -> Result<T> {
+    pub fn get<T: FromValue<'a>>(self, field: impl Selector<'a, T>) -> Result<T> {
         let index = field.position(&self.layout.schema)?;
         let column = self.layout.column(index);
         let quickly = match T::KIND {
@@ -100,7 +100,7 @@ impl<'a> Tuple<'a> {
     ///
     /// # Errors
     /// As for [`get`](Self::get).
-    pub fn object<T: Any>(self, field: impl Select<'a, &'a Object>) -> Result<&'a T> {
+    pub fn object<T: Any>(self, field: impl Selector<'a, &'a Object>) -> Result<&'a T> {
         let index = field.position(self.schema())?;
         let object = self.get::<&Object>(index).ok().and_then(Object::downcast_ref);
         object.ok_or_else(|| unreadable(self.row, self.layout, self.heap, index, type_name::<T>()))

@@ -24,6 +24,7 @@ fn the_starters_run() {
 #[test]
 fn the_rust_starter_is_a_package_that_depends_on_this_one() {
     let folder = Folder::new();
+    folder.eyewall(&["new", "lost", "--language=rust", "--library=."]).assert(2, "no Cargo.toml");
     folder.eyewall(&["new", "2 My \"job\"", "--language", "rust"]).assert(0, "");
     let args = ["metadata", "--no-deps", "--offline", "--manifest-path=2 My \"job\"/Cargo.toml"];
     let outcome = finish(&mut folder.command(env!("CARGO"), &args), "");

@@ -54,3 +54,12 @@ fn the_topology_file_is_never_replaced() {
     folder.eyewall(&["export", "storm", "flux.yaml", "--out=."]).assert(1, "would replace");
     assert_eq!(folder.read("flux.yaml"), job);
 }
+
+#[test]
+fn a_pattern_packs_only_what_it_would_read() {
+    let folder = Folder::job("name: job\nspouts: [{id: lines, file: 'data/*'}]");
+    let folder = folder.with("data/a", "a\n").with("data/.env", "b\n").with("data/old/c", "c\n");
+    let outcome = folder.eyewall(&["export", "storm", "job.yaml"]);
+    let listed = outcome.lines().into_iter().filter_map(|line| line.strip_prefix("  "));
+    assert_eq!(Vec::from_iter(listed), ["data/a", "job.yaml"]);
+}

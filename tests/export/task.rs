@@ -125,12 +125,17 @@ fn an_idle_bolt_shows_life_and_a_lost_worker_is_no_end_of_input() {
 
 #[test]
 fn what_a_bolt_prints_goes_to_the_log() {
-    let mut task = Task::of(3);
-    task.give((4, "total"), "eyewall_marks", json!(["begin"]));
+    let job = unpack(
+        "
+name: job
+spouts: [{id: in, generator: {fields: {text: {choice: [a]}}}}]
+bolts: [{id: print, from: in, stdout: lines}]
+",
+    );
+    let mut task = Task::in_job(&job, 2, json!({"1": "in", "2": "print"}));
     // More than a pipe holds, while nothing reads standard error.
     let long = "x".repeat(200_000);
-    task.give((4, "total"), "default", json!([long, true]));
-    task.give((4, "total"), "default", json!([45, true]));
+    [&long, "45"].into_iter().for_each(|text| task.give((1, "in"), "default", json!([text, true])));
     assert_eq!([(); 2].map(|()| task.until("log")["msg"].take()), [json!(long), json!("45")]);
 }
 

@@ -60,7 +60,7 @@ fn another_encoding_is_reported_and_then_read_by_name() {
     let folder = Folder::new();
     let source = Source::file(folder.write("in", b"a,b\n1,caf\xe9\n")).format(Format::csv());
     assert_mentions(&read_source(source.clone(), 1).unwrap().bad[0], &["in:2", "`encoding`"]);
-    assert_eq!(source.encoding("latin1").table().unwrap().rows, [values![1, "café"]]);
+    assert_eq!(source.encoding("latin1").records().unwrap().rows, [values![1, "café"]]);
 }
 
 #[test]

@@ -32,15 +32,18 @@ fn each_file_of_a_glob_has_its_own_header() {
 #[test]
 fn a_name_is_tried_before_a_pattern_and_no_match_is_an_error() {
     let folder = Folder::new();
-    assert_eq!(Source::glob(folder.write("a[1]", "x")).table().unwrap().rows, [values!["x"]]);
-    assert_mentions(Source::glob(folder.path("*.log")).table().unwrap_err(), &["no file matches"]);
-    assert_mentions(Source::glob(folder.path("b")).table().unwrap_err(), &["No such file"]);
+    assert_eq!(Source::glob(folder.write("a[1]", "x")).records().unwrap().rows, [values!["x"]]);
+    assert_mentions(
+        Source::glob(folder.path("*.log")).records().unwrap_err(),
+        &["no file matches"],
+    );
+    assert_mentions(Source::glob(folder.path("b")).records().unwrap_err(), &["No such file"]);
 }
 
 #[test]
 fn a_table_is_whole_or_an_error() {
     let folder = Folder::new();
-    let table = |text| Source::file(folder.write("in", text)).format(Format::csv()).table();
+    let table = |text| Source::file(folder.write("in", text)).format(Format::csv()).records();
     let stores = table("id,city\n1,Oslo\n").unwrap();
     assert_eq!(stores.fields, ["id".into(), ("city", Kind::Text).into()]);
     assert_eq!(stores.rows, [values![1, "Oslo"]]);

@@ -8,7 +8,7 @@ use super::decoder::Decoding;
 use super::feed::{Feed, Reading};
 use super::input::Place;
 use super::line_reader::Limits;
-use super::{FileSpout, Table};
+use super::{FileSpout, Records};
 use crate::format::{Column, Format};
 use crate::tuple::{FieldSpec, Origin};
 
@@ -124,9 +124,9 @@ impl Source {
     ///
     /// # Errors
     /// As for [`spout`](Self::spout), and at the first bad record, with its file and line.
-    pub fn table(self) -> Result<Table> {
+    pub fn records(self) -> Result<Records> {
         ensure!(!self.follows, "a table cannot be read from a file that is followed");
-        Table::read(&self.build(16 * HEAD_BYTES)?)
+        Records::read(&self.build(16 * HEAD_BYTES)?)
     }
 
     fn build(self, head_bytes: usize) -> Result<Built> {
@@ -221,7 +221,7 @@ fn encoding(label: &str) -> Result<Option<&'static encoding_rs::Encoding>> {
 }
 
 #[cfg(feature = "formats")]
-fn matches(pattern: &std::path::Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn matches(pattern: &std::path::Path) -> Result<Vec<PathBuf>> {
     let pattern = pattern.to_string_lossy();
     if glob::Pattern::escape(&pattern) == pattern {
         return Ok(vec![PathBuf::from(&*pattern)]);

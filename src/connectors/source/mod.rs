@@ -9,11 +9,13 @@ mod feed;
 mod files;
 mod input;
 mod line_reader;
+mod records;
 mod rota;
 mod spout;
-mod table;
 mod tail;
 
 pub use builder::Source;
+#[cfg(feature = "cli")]
+pub(crate) use builder::matches;
+pub use records::Records;
 pub use spout::FileSpout;
-pub use table::Table;

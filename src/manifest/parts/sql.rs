@@ -111,7 +111,7 @@ pub(super) fn lookup(
     let (table, files) = match (input.has_path(), options.rows) {
         (true, None) if input.is_pipe() && !site.may_take_input => return Ok(None),
         (true, None) => {
-            let read = input.source(parsing)?.table()?;
+            let read = input.source(parsing)?.records()?;
             (Table::new(read.fields, read.rows, &key)?, read.files)
         }
         (false, Some(rows)) => (written_table(rows, &key)?, Vec::new()),

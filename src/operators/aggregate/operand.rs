@@ -4,7 +4,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 use dyn_clone::DynClone;
 
 use super::total::Number;
-use crate::tuple::{FromValue, Select};
+use crate::tuple::{FromValue, Selector};
 use crate::{Field, Kind, Schema, Tuple, Value, ValueRef};
 
 /// What an aggregate reads from each tuple: a field, written as its name, or a [`computed`] value.

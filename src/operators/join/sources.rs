@@ -10,6 +10,7 @@ use crate::{Context, Declaration, Schema};
 
 /// One side of a join. A plain name is that of a component.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum JoinSource {
     /// What a component emits. The join subscribes to its default stream, unless you subscribe it
     /// to another.

@@ -23,6 +23,7 @@ pub struct Lookup {
 /// What a [`Lookup`] does with a tuple whose key is not in the table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Unmatched {
     /// Sends it on with nulls, as a left join does.
     #[default]

@@ -21,6 +21,7 @@ pub struct Split {
 /// What stands between the parts of a text.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Delimiter {
     /// Any run of ASCII white space. No part is empty.
     Whitespace,

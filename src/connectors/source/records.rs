@@ -11,7 +11,8 @@ use crate::tuple::{FieldSpec, Value, ValueRef};
 
 /// All the records of a [`Source`](super::Source).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Table {
+#[non_exhaustive]
+pub struct Records {
     /// The fields, in order.
     pub fields: Vec<FieldSpec>,
     /// One value for each field, for each record.
@@ -20,19 +21,19 @@ pub struct Table {
     pub files: Vec<PathBuf>,
 }
 
-impl Table {
+impl Records {
     pub(super) fn read(built: &Built) -> Result<Self> {
-        let mut table = Self { fields: built.fields.clone(), ..Self::default() };
+        let mut records = Self { fields: built.fields.clone(), ..Self::default() };
         let reading = built.source.reading(1, built.columns.clone())?;
         for place in built.source.places()? {
             let (name, mut block) = (place.name(), Block::default());
             if let Place::Path(path) = &place {
-                table.files.push(path.clone());
+                records.files.push(path.clone());
             }
             let mut feed = built.feed(place, &reading);
-            while table.step(&mut feed, &mut block, &name, reading.limits.line_bytes)? {}
+            while records.step(&mut feed, &mut block, &name, reading.limits.line_bytes)? {}
         }
-        Ok(table)
+        Ok(records)
     }
 
     /// Returns whether there is more.
