@@ -1,0 +1,3 @@
+package peers.jet;
+
+record View(long timeMs, Long campaign) {}
