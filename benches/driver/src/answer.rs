@@ -85,11 +85,7 @@ mod tests {
     use super::*;
 
     fn printed(stdout: &str) -> Finished {
-        Finished {
-            stdout: stdout.to_owned(),
-            wall_time: Duration::from_secs(2),
-            cpu_time: Duration::ZERO,
-        }
+        Finished { stdout: stdout.to_owned(), wall_time: Duration::from_secs(2), cpu_time: None }
     }
 
     #[test]

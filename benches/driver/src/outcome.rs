@@ -17,6 +17,12 @@ pub struct Pair {
     pub baseline: Sample,
 }
 
+/// What the results say of a comparison.
+pub enum Row<'a> {
+    Measured(Outcome<'a>),
+    NotMeasured { comparison: &'a Comparison, reason: String },
+}
+
 pub struct Outcome<'a> {
     pub comparison: &'a Comparison,
     pub subject: Sample,

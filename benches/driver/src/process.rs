@@ -13,7 +13,8 @@ use nix::unistd::Pid;
 pub struct Finished {
     pub stdout: String,
     pub wall_time: Duration,
-    pub cpu_time: Duration,
+    /// `None` for one run of a process that goes on.
+    pub cpu_time: Option<Duration>,
 }
 
 /// Restricts every later process to the two cores, including those that pin nothing themselves.
@@ -38,7 +39,7 @@ pub fn run(command: &mut Command) -> Result<Finished> {
     Ok(Finished {
         stdout: String::from_utf8(output.stdout).context("the output is not UTF-8")?,
         wall_time,
-        cpu_time: children_cpu_time()? - cpu_time_before,
+        cpu_time: Some(children_cpu_time()? - cpu_time_before),
     })
 }
 

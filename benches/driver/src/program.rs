@@ -1,21 +1,24 @@
 //! The programs that take part, and how each is built and called.
 
-use std::env;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::ffi::OsString;
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use cargo_metadata::Message;
+use anyhow::Result;
+
+use crate::{cargo, maven};
 
 pub const SUBJECT: Program = Program::binary("eyewall", "benches/subject", "subject");
 pub const BARE: Program = Program { name: "bare client", ..SUBJECT };
 pub const TIMELY: Program = Program::binary("timely", "benches/peers/timely", "timely-peer");
 pub const RENOIR: Program = Program::binary("renoir", "benches/peers/renoir", "renoir-peer");
 pub const RING: Program = Program::binary("ring", "benches/peers/ring", "ring-peer");
+pub const STORM: Program = Program::jvm("storm");
+pub const FLINK: Program = Program::jvm("flink");
+pub const JET: Program = Program::jvm("jet");
 pub const EXAMPLE_TRACKED: Program = Program::example("word_count", &[]);
 pub const EXAMPLE_UNTRACKED: Program = Program::example("word_count", &["--untracked"]);
 
-/// A Cargo target in this repository.
+/// A Cargo target or a Maven module in this repository.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Program {
     /// What the results call it.
@@ -32,6 +35,8 @@ pub enum Kind {
     Binary,
     /// One of Eyewall's examples, which takes these flags and then a file.
     Example { flags: &'static [&'static str] },
+    /// A JVM that takes a binary's arguments, and runs once for each line of its input.
+    Jvm,
 }
 
 impl Program {
@@ -43,32 +48,23 @@ impl Program {
         Self { name: SUBJECT.name, kind: Kind::Example { flags }, package: ".", target }
     }
 
-    /// Builds the program for release and returns its executable.
-    pub fn build(self) -> Result<PathBuf> {
-        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let selector = match self.kind {
-            Kind::Binary => "--bin",
-            Kind::Example { .. } => "--example",
-        };
-        let output = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-            .args(["build", "--release", selector, self.target])
-            .arg("--message-format=json-render-diagnostics")
-            .arg("--manifest-path")
-            .arg(repository.join(self.package).join("Cargo.toml"))
-            .stderr(Stdio::inherit())
-            .output()
-            .context("cannot run cargo")?;
-        ensure!(output.status.success(), "cannot build {}", self.target);
+    const fn jvm(module: &'static str) -> Self {
+        Self { name: module, kind: Kind::Jvm, package: "benches/peers/jvm", target: module }
+    }
 
-        // Cargo's configuration can move the target folder, so take the path that it reports.
-        Message::parse_stream(output.stdout.as_slice())
-            .find_map(|message| match message {
-                Ok(Message::CompilerArtifact(artifact)) if artifact.target.name == self.target => {
-                    artifact.executable
-                }
-                _ => None,
-            })
-            .map(PathBuf::from)
-            .with_context(|| format!("cargo built no executable named {}", self.target))
+    /// Whether it is another project's engine, which a machine may be unable to get.
+    pub fn is_peer(self) -> bool {
+        Path::new(self.package).starts_with("benches/peers")
+    }
+
+    /// Builds the program for release and returns the words of the command that starts it.
+    pub fn build(self) -> Result<Vec<OsString>> {
+        let package = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(self.package);
+        let executable = |selector| Ok(vec![cargo::build(&package, selector, self.target)?.into()]);
+        match self.kind {
+            Kind::Binary => executable("--bin"),
+            Kind::Example { .. } => executable("--example"),
+            Kind::Jvm => maven::build(&package, self.target),
+        }
     }
 }
