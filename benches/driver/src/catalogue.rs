@@ -55,7 +55,7 @@ pub fn comparisons() -> Vec<Comparison> {
         ("ad_windows",              EVENTS,     short(AdWindows),          jvm(JET, AdWindows, SHORT),  Some(5.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(TIMELY, WindowJoin),    Some(2.0)),
         ("window_join",             RECORDS,    ours(WindowJoin),          peer(RENOIR, WindowJoin),    Some(2.0)),
-        ("window_join",             RECORDS,    short(WindowJoin),         jvm(STORM, WindowJoin, 0.02), Some(10.0)),
+        ("window_join",             RECORDS,    short(WindowJoin),         jvm(STORM, WindowJoin, 0.015), Some(10.0)),
         ("checkpointed",            EVENTS,     ours(Checkpointed),        Peer(ours(AdWindows)),       Some(0.85)),
         ("manifest",                RECORDS,    ours(Manifest),            Peer(ours(ManifestInRust)),  Some(0.7)),
         ("multilang",               WORDS,      python(Multilang),         Peer(python(MultilangAlone)), Some(0.9)),

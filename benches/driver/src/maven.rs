@@ -27,9 +27,22 @@ pub fn build(project: &Path, module: &str) -> Result<Vec<OsString>> {
     let libraries = fs::read(target.join("classpath")).context("Maven wrote no classpath")?;
     let mut classpath = target.join("classes").into_os_string();
     classpath.push(format!(":{}", String::from_utf8(libraries)?));
-    let mut options = OsString::from("@");
-    options.push(project.join("jvm.options"));
-    Ok(vec![java(), options, "-cp".into(), classpath, format!("peers.{module}.Main").into()])
+    let main = format!("peers.{module}.Main").into();
+    Ok(vec![
+        java(),
+        options(project),
+        options(&project.join(module)),
+        "-cp".into(),
+        classpath,
+        main,
+    ])
+}
+
+/// The argument that has the JVM read the options in `folder`.
+fn options(folder: &Path) -> OsString {
+    let mut argument = OsString::from("@");
+    argument.push(folder.join("jvm.options"));
+    argument
 }
 
 /// The JVM that Maven chooses too.

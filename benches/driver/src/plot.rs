@@ -97,6 +97,7 @@ fn draw(points: &[&Point], backend: SVGBackend) -> Result<()> {
     let mut chart = ChartBuilder::on(&area)
         .margin(MARGIN)
         .margin_left(LABEL_WIDTH)
+        .margin_right(2 * MARGIN)
         .x_label_area_size(AXIS_HEIGHT)
         .build_cartesian_2d(span.clone().log_scale().base(2.0), 0.0..rows)?;
     chart

@@ -5,7 +5,6 @@ topology.testing.always.try.serialize: false
 topology.producer.batch.size: 1024
 topology.executor.receive.buffer.size: 32768
 topology.batch.flush.interval.millis: 10
-topology.max.spout.pending: 4000
 
 # Here, because executors drop what a bolt sets with withWatermarkInterval.
 topology.bolts.watermark.event.interval.ms: 2

@@ -20,6 +20,11 @@ import peers.workloads.Workload;
 
 /** A local cluster with one slot, which runs the same worker code as a real one. See {@code conf/storm.yaml}. */
 final class Main implements Engine {
+    private static final int MAX_PENDING_LINES = 4_000;
+
+    /** Room for every pending word, because a flush into a nearly full queue can strand the last acks. */
+    private static final int ACKED_QUEUE_SIZE = 1 << 18;
+
     private final TmpPath zooKeeperFolder = new TmpPath();
     private final ServerCnxnFactory zooKeeper = new NIOServerCnxnFactory();
     private final LocalCluster cluster;
@@ -46,7 +51,12 @@ final class Main implements Engine {
     @Override
     public void run(Workload workload) throws Exception {
         var config = new Config();
-        config.setNumAckers(workload instanceof WordCount input && input.acked() ? 1 : 0);
+        config.setNumAckers(0);
+        if (workload instanceof WordCount input && input.acked()) {
+            config.setNumAckers(1);
+            config.setMaxSpoutPending(MAX_PENDING_LINES);
+            config.put(Config.TOPOLOGY_EXECUTOR_RECEIVE_BUFFER_SIZE, ACKED_QUEUE_SIZE);
+        }
         String name = "run-" + runs++;
         cluster.submitTopology(name, config, Topologies.of(workload));
         Run.current().awaitEnd();
