@@ -30,6 +30,9 @@ pub struct Declaration {
     pub(crate) commits_in_order: bool,
     pub(crate) repeats_batches: bool,
     pub(crate) consumes: bool,
+    /// Whether its default stream holds the encoded states of a window's first half.
+    pub(crate) emits_partials: bool,
+    pub(crate) merges_partials: bool,
     /// For its readers, which find it in the schemas of its streams.
     pub(crate) note: Option<Arc<dyn Any + Send + Sync>>,
 }

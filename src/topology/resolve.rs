@@ -161,6 +161,7 @@ impl Checker<'_> {
                 self.resolved[*source].outputs[*stream].1,
             );
             self.check_reads(spec, &declaration, &schema);
+            self.check_partials(index, spec, *source, &schema);
             let conflate_by = match &subscription.when_full {
                 WhenFull::Conflate(key) => self.key(spec, &schema, key, Schema::position),
                 _ => Vec::new(),
@@ -221,6 +222,22 @@ impl Checker<'_> {
             );
         }
         places
+    }
+
+    /// What a window's first half emits means nothing but to its second.
+    fn check_partials(&mut self, index: usize, spec: &Spec, source: usize, schema: &Schema) {
+        let reader = &self.resolved[index];
+        if self.resolved[source].declaration.emits_partials
+            && schema.stream() == DEFAULT_STREAM
+            && !(reader.declaration.merges_partials || reader.is_unfit)
+        {
+            let id = &self.topology.components[source].id;
+            let message = format!(
+                "`{id}` emits partial results, which only its merge can read; subscribe to a bolt \
+                 with `merge: {id}` (in Rust, the second half from `pre_aggregated`)"
+            );
+            self.fault(Some(spec), message);
+        }
     }
 
     fn check_grouping(&mut self, spec: &Spec, schema: &Schema, grouping: &Grouping, direct: bool) {

@@ -156,6 +156,8 @@ impl Bolt for Aggregation {
         }
         let fields = self.fields(inputs)?;
         bolt.outputs(self.outputs.clone().unwrap_or(fields));
+        bolt.emits_partials = stage == Stage::Partial;
+        bolt.merges_partials = stage == Stage::Final;
         Ok(())
     }
 
