@@ -66,10 +66,11 @@ pub(super) fn seat(
     };
     let in_real_time = |priority| {
         // Always the lowest, so that topologies and processes agree on it without a word.
-        let spare = ordinary.iter().min().filter(|_| machine.cores.is_none());
-        let pool = Vec::from_iter(pool.iter().copied().filter(|core| Some(core) != spare));
+        let spare = *ordinary.iter().min().context(KEPT_FREE)?;
+        let is_named = machine.cores.is_some();
+        let pool = Vec::from_iter(pool.iter().copied().filter(|&core| is_named || core != spare));
         ensure!(!pool.is_empty(), "{KEPT_FREE}, and this process has no other");
-        promote(seat_on(pool).context(KEPT_FREE)?, priority, ordinary)
+        promote(seat_on(pool).context(KEPT_FREE)?, priority, spare)
     };
     let promoted =
         machine.priority.map(|to| machine.granted("realtime_priority", in_real_time(to)));
@@ -78,12 +79,12 @@ pub(super) fn seat(
 
 const KEPT_FREE: &str = "one core is kept free of real-time threads, lest they starve the system";
 
-fn promote(mut seating: Seating, priority: u8, ordinary: &[usize]) -> Result<Seating> {
+fn promote(mut seating: Seating, priority: u8, spare: usize) -> Result<Seating> {
     let pinned = Vec::from_iter(seating.seats.iter().filter_map(|seat| seat.core));
     ensure!(!pinned.is_empty(), "only pinned threads get it, and there is none; see `pinning`");
     ensure!(
-        ordinary.iter().any(|core| !pinned.contains(core)),
-        "{KEPT_FREE}; leave one of {ordinary:?} out of `cores` and `on_cores`"
+        !pinned.contains(&spare),
+        "{KEPT_FREE}; leave core {spare} out of `cores` and `on_cores`"
     );
     seating.seats.iter_mut().for_each(|seat| seat.priority = seat.core.map(|_| priority));
     Ok(seating)
@@ -157,7 +158,9 @@ mod tests {
         let urgent = Machine { priority: Some(7), ..Machine::default() };
         assert_eq!(seats(&urgent, 2).unwrap(), [(1, Some(7))]);
         let everywhere = Machine { cores: Some(vec![0, 1]), ..urgent.clone() };
-        for refusal in [seats(&urgent, 1), seats(&everywhere, 2)] {
+        // Another job, which names no core, may have all the others.
+        let lowest = Machine { cores: Some(vec![0]), ..urgent.clone() };
+        for refusal in [seats(&urgent, 1), seats(&everywhere, 2), seats(&lowest, 2)] {
             assert!(format!("{:#}", refusal.unwrap_err()).contains(KEPT_FREE));
         }
         let lenient = Machine { accepts_refusals: true, ..everywhere };
