@@ -135,7 +135,7 @@ fn a_bolt_that_sleeps_undeclared_is_named_and_stalls_only_itself() {
     capture_log();
     let (asleep, released) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let mut topology = numbers(1);
-    topology.cores([crate::cores::allowed()[0]]);
+    topology.cores([allowed()[0]]);
     for (id, declared) in [("drowsy", false), ("honest", true)] {
         let (asleep, released) = (Arc::clone(&asleep), Arc::clone(&released));
         let bolt = topology.bolt_fn(id, move |_, out| {

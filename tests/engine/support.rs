@@ -15,6 +15,11 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub type Shared<T> = Arc<Mutex<T>>;
 
+/// The cores that the calling thread may use.
+pub fn allowed() -> Vec<usize> {
+    core_affinity::get_core_ids().unwrap().into_iter().map(|core| core.id).collect()
+}
+
 pub fn millis(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
