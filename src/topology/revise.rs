@@ -8,7 +8,8 @@ use super::declarer::Spec;
 use super::settings::Change;
 use super::{Configure, Placement, Settings, Topology};
 
-/// Settings for several components, which hold even for one that has its own.
+/// Settings for several components, which hold even for one that has its own. They leave a
+/// `max_pending` of 1 alone, since that is asked for to get strict order.
 pub(crate) struct Several<'t>(Vec<&'t mut Vec<Change>>);
 
 /// One declared component, whose settings and place can be changed and also taken back.
@@ -54,7 +55,13 @@ impl Configure for Several<'_> {
         let change = Arc::new(Mutex::new(change));
         for changes in &mut self.0 {
             let change = Arc::clone(&change);
-            changes.push(Box::new(move |settings| change.lock()(settings)));
+            changes.push(Box::new(move |settings| {
+                let is_strict = settings.max_pending == 1;
+                change.lock()(settings);
+                if is_strict {
+                    settings.max_pending = 1;
+                }
+            }));
         }
         self
     }

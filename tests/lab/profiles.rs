@@ -16,15 +16,19 @@ bolts:
   - {id: print, from: double, stdout: csv}
 ";
 
-/// The most roots that were ever on their way, of a spout that says one and a topology that says two.
+/// The most roots that were ever on their way, of a spout that says three and a topology that says two.
 fn most_pending(profiles: &[&str]) -> u64 {
+    most_pending_from(3, profiles)
+}
+
+fn most_pending_from(own: usize, profiles: &[&str]) -> u64 {
     let mut topology = Topology::new("pending");
     topology.max_pending(2);
     let emit = |out: &mut SpoutEmitter| {
         out.reliable().emit((1,));
         Ok(if out.emitted() < 100 { Next::Ready } else { Next::Done })
     };
-    topology.spout_fn("ones", emit).outputs(["n"]).max_pending(1).blocking();
+    topology.spout_fn("ones", emit).outputs(["n"]).max_pending(own).blocking();
     // A root that waits for its replay stays pending.
     let hour = Duration::from_secs(3_600);
     topology.replays(Backoff { limit: 1, first: hour, longest: hour });
@@ -62,7 +66,7 @@ fn each_file_in_tuning_is_built_in_and_leaves_the_results_alone() {
 
 #[test]
 fn a_profile_overrides_the_topology_and_its_components() {
-    assert_eq!(most_pending(&[]), 1);
+    assert_eq!(most_pending(&[]), 3);
     assert_eq!(most_pending(&["config: {max_pending: 5}"]), 5);
     assert_eq!(
         most_pending(&["components: {ones: {max_pending: 7}}\nconfig: {max_pending: 5}"]),
@@ -74,7 +78,7 @@ fn a_profile_overrides_the_topology_and_its_components() {
     );
     assert_eq!(most_pending(&["blocking: {max_pending: 6}\nconfig: {max_pending: 5}"]), 6);
     let not_blocking = "components: {ones: {blocking: false}}";
-    assert_eq!(most_pending(&[not_blocking, "blocking: {max_pending: 6}"]), 1);
+    assert_eq!(most_pending(&[not_blocking, "blocking: {max_pending: 6}"]), 3);
     assert_eq!(most_pending(&["reset: true"]), 100);
     assert_eq!(most_pending(&["config: {max_pending: 5}\nreset: true"]), 5);
 }
@@ -111,6 +115,7 @@ components:
   double: {tick_every: 1s}
   print: {pinning: false}
 name: fast
+ring_slots: 4
 ";
     let expected = [
         (2, "only settings that affect speed, and `tracking` is not one"),
@@ -121,6 +126,7 @@ name: fast
         (8, "`tick_every` is not one"),
         (9, "put it under `config`"),
         (10, "has no key `name`"),
+        (11, "`ring_slots` is a setting; put it under `config`"),
     ];
     assert_faults(&faults(profile), &expected);
     assert_faults(&faults(JOB), &[(2, "this is a topology, and not a profile")]);
@@ -173,4 +179,31 @@ fn a_submitted_topology_runs_with_its_profile() {
     unknown.assert(2, "there is no profile of this name");
     assert_eq!(json_lines(submitted.lines()[0])[0]["executors"], 5);
     killed.assert(0, "");
+}
+
+#[test]
+fn only_an_entry_for_the_spout_ends_its_strict_order() {
+    for profile in ["reset: true", "config: {max_pending: 5}", "blocking: {max_pending: 5}"] {
+        assert_eq!(most_pending_from(1, &[profile]), 1, "{profile}");
+    }
+    assert_eq!(most_pending_from(1, &["components: {ones: {max_pending: 7}}"]), 7);
+}
+
+#[test]
+fn a_reset_leaves_earlier_profiles_in_force() {
+    let folder = Folder::job(JOB)
+        .with("far.yaml", "components: {double: {on_cores: 1000}}")
+        .with("plain.yaml", "reset: true");
+    folder.run(&["--profile=far.yaml", "--profile=plain.yaml"]).assert(1, "core 1000");
+}
+
+#[test]
+fn cores_may_be_written_as_ranges() {
+    for cores in ["1000-1001", "'1000,1002-1003'", "[1000-1001, 1003]"] {
+        let job = JOB.replace("select:", &format!("on_cores: {cores}, select:"));
+        Folder::job(&job).run(&[]).assert(1, "core 1000");
+        let folder = Folder::job(JOB).with("far.yaml", format!("config: {{cores: {cores}}}"));
+        folder.run(&["--profile=far.yaml"]).assert(1, "core 100");
+    }
+    assert_faults(&faults("config: {cores: 3-1}"), &[(1, "as in `2-5,8`")]);
 }
