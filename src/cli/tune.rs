@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+use super::bench::rate;
 use super::{Described, Exit, Stop, assignment, harmless, print, print_json, say, tables};
 use crate::Invalid;
 use crate::lab::tune::{Findings, Goal, Output, Request, Unfit, tune};
@@ -45,7 +46,7 @@ pub(super) struct Options {
     /// Keep 99% of records within this latency, such as 200us, with the least CPU
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "rate", help_heading = GOAL)]
     p99: Option<Duration>,
-    /// Offer so many records a second from each spout
+    /// Offer so many records a second from each spout, such as 50k
     #[arg(long, value_name = "N", value_parser = rate, requires = "p99", help_heading = GOAL)]
     rate: Option<f64>,
     /// Have this spout read a file in place of its source
@@ -78,11 +79,6 @@ fn budget(text: &str) -> anyhow::Result<Duration> {
     let budget = parse_duration(text)?;
     anyhow::ensure!(budget >= Duration::from_secs(1), "it must be at least 1s");
     Ok(budget)
-}
-
-fn rate(text: &str) -> Result<f64, &'static str> {
-    let rate = text.replace('_', "").parse().ok();
-    rate.filter(|rate| (1.0..=1e9).contains(rate)).ok_or("it must be a number from 1 to 1e9")
 }
 
 fn sample(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -173,18 +169,26 @@ impl Options {
         let (header, rows) = findings.table();
         let mut text = format!("{}\n{}\n", tables::render(header, rows, 1..6), findings.verdict);
         findings.notes.iter().for_each(|note| _ = writeln!(text, "{note}"));
-        if findings.improved {
-            text.push('\n');
-            findings.profile.lines().for_each(|line| _ = writeln!(text, "  {line}"));
+        let profiles = [
+            ("", findings.improved.then_some(&findings.profile)),
+            ("The row `tuned`, which did not win, ran with:\n", findings.unconfirmed.as_ref()),
+        ];
+        for (heading, profile) in profiles {
+            let Some(profile) = profile else { continue };
+            let _ = write!(text, "\n{heading}");
+            profile.lines().for_each(|line| _ = writeln!(text, "  {line}"));
         }
         let _ = match written {
+            Some(path) if !findings.improved => {
+                writeln!(text, "\nWrote {}, which changes nothing.", path.display())
+            }
             Some(path) => {
                 let all = self.profile.iter().chain([&path]);
                 let options = all.map(|profile| format!("--profile {}", profile.display()));
                 let options = Vec::from_iter(options).join(" ");
                 writeln!(text, "\nWrote {}. Use it with `{options}`.", path.display())
             }
-            None => writeln!(text, "No profile was written."),
+            None => writeln!(text, "\nNo profile was written."),
         };
         print(&harmless(&text))
     }

@@ -14,7 +14,7 @@ use super::read::{Section, resembles};
 use super::settings::Settings;
 use super::tree::Node;
 use super::units::{Name, Written};
-use super::values::{Fields, Many, Ordered};
+use super::values::{Cores, Fields, Ordered};
 use crate::{Bolt, Declaration, Declarer, Emitter, Schema, Tuple};
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ pub(super) struct Common {
     #[serde(default)]
     direct_streams: Ordered<Fields>,
     /// Pin its executors to these cores, in turn.
-    on_cores: Option<Many<usize>>,
+    on_cores: Option<Cores>,
     /// Give each executor a core to itself.
     #[serde(default)]
     own_core: bool,
@@ -122,7 +122,7 @@ impl Shape {
             .with(common.outputs.map(Fields::specs), Declarer::outputs)
             .with(common.parallelism, Declarer::parallelism)
             .with(common.tasks, Declarer::tasks)
-            .with(common.on_cores, |to, cores| to.on_cores(cores.0))
+            .with(common.on_cores, |to, cores| to.on_cores(cores.numbers()))
             .when(common.own_core, Declarer::own_core)
             .when(common.blocking, Declarer::blocking)
             .when(common.stateless, Declarer::stateless)

@@ -50,6 +50,8 @@ pub use values::FilePath;
 pub(crate) use inventory::Listed;
 #[cfg(feature = "cli")]
 pub(crate) use rehearsal::{Casting, Effect, Rehearsal, Staging};
+#[cfg(feature = "cli")]
+pub(crate) use units::parse_amount;
 
 use crate::Topology;
 
@@ -117,7 +119,7 @@ impl<'p> Loader<'p> {
         // They come first, so that a fault in one is found before any input is taken.
         let profiles = self.profiles()?;
         let mut checked = self.read_topology(file, may_take_input)?;
-        profiles.iter().try_for_each(|profile| profile.apply(&mut checked.topology))?;
+        Profile::apply_all(&profiles, &mut checked.topology)?;
         Ok(checked)
     }
 

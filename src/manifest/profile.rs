@@ -9,7 +9,7 @@ use super::optionally::Optionally;
 use super::read::Section;
 use super::settings::{Overall, Settings};
 use super::tree::{Content, Entry, Node, Place};
-use super::values::Many;
+use super::values::Cores;
 use super::{Faults, limits, yaml};
 use crate::tuple::suggestion;
 use crate::{Fault, Topology};
@@ -72,7 +72,7 @@ struct Heading {
 #[derive(Deserialize)]
 struct Seating {
     parallelism: Option<usize>,
-    on_cores: Option<Many<usize>>,
+    on_cores: Option<Cores>,
     own_core: Option<bool>,
     blocking: Option<bool>,
 }
@@ -129,12 +129,26 @@ impl Profile {
     /// If it names a component that is not there, or gives a value that is out of range. The
     /// topology may then have part of the profile.
     pub fn apply(&self, topology: &mut Topology) -> Result<(), Faults> {
-        let Layer { root, reset, config, blocking, components } = self.read()?;
-        let (earlier, mut faults) = (faults_of(topology), Faults::default());
-        topology.made_from(self.is_file.then_some(&self.name));
-        if reset {
+        Self::apply_all([self], topology)
+    }
+
+    /// Applies each in turn. A `reset` in any takes back only what the topology itself says.
+    pub(super) fn apply_all<'a>(
+        profiles: impl IntoIterator<Item = &'a Self>,
+        topology: &mut Topology,
+    ) -> Result<(), Faults> {
+        let layers = profiles.into_iter().map(|profile| Ok((profile, profile.read()?)));
+        let layers = layers.collect::<Result<Vec<_>, Faults>>()?;
+        if layers.iter().any(|(_, layer)| layer.reset) {
             topology.reset_tuning();
         }
+        layers.into_iter().try_for_each(|(profile, layer)| profile.lay(layer, topology))
+    }
+
+    fn lay(&self, layer: Layer, topology: &mut Topology) -> Result<(), Faults> {
+        let Layer { root, config, blocking, components, .. } = layer;
+        let (earlier, mut faults) = (faults_of(topology), Faults::default());
+        topology.made_from(self.is_file.then_some(&self.name));
         if let Some((overall, settings)) = config {
             overall.apply(topology);
             settings.apply(topology.everywhere());
@@ -151,7 +165,7 @@ impl Profile {
             settings
                 .apply(component)
                 .with(seating.parallelism, |to, executors| to.parallelism(executors))
-                .with(seating.on_cores, |to, cores| to.on_cores(cores.0))
+                .with(seating.on_cores, |to, cores| to.on_cores(cores.numbers()))
                 .with(seating.own_core, |to, on| to.own_core(on))
                 .with(seating.blocking, |to, on| to.blocking(on));
         }
@@ -182,6 +196,13 @@ impl Profile {
         let Heading { reset } = file.take(&mut faults).unwrap_or_default();
         let [config, blocking, components] =
             ["config", "blocking", "components"].map(|key| file.raw(key));
+        for Entry { key, place, .. } in root.entries() {
+            let anywhere = ANYWHERE.contains(&key.as_str());
+            if let Some(home) = home_of(key).or(anywhere.then_some("config")) {
+                file.raw(key);
+                faults.add(place, format!("`{key}` is a setting; put it under `{home}`"));
+            }
+        }
         file.finish(&mut faults);
 
         let config = config.and_then(|config| for_speed(config, OF_TOPOLOGY, &mut faults));
@@ -213,6 +234,12 @@ pub(super) fn is_reset(key: &str) -> bool {
     is_of_flow || ["cores", "pinning", "on_cores", "own_core"].contains(&key)
 }
 
+/// Where a key belongs, if it has only one place.
+fn home_of(key: &str) -> Option<&'static str> {
+    let homes = [(OF_TOPOLOGY, "config"), (OF_COMPONENT, "components")];
+    homes.into_iter().find_map(|(keys, home)| keys.contains(&key).then_some(home))
+}
+
 /// Reads a map of settings, which may also have the keys `own` of `T`.
 fn for_speed<T: serde::de::DeserializeOwned>(
     entry: &Entry,
@@ -224,10 +251,9 @@ fn for_speed<T: serde::de::DeserializeOwned>(
     let (allowed, others): (Vec<_>, Vec<_>) = (entry.value.entries().iter().cloned())
         .partition(|entry| keys.clone().any(|key| key == entry.key));
     for Entry { key, place, .. } in others {
-        let message = if OF_TOPOLOGY.contains(&key.as_str()) {
-            format!("`{key}` is for the whole topology; put it under `config`")
-        } else if OF_COMPONENT.contains(&key.as_str()) {
-            format!("`{key}` is for one component; put it under `components`")
+        let message = if let Some(home) = home_of(&key) {
+            let scope = if home == "config" { "the whole topology" } else { "one component" };
+            format!("`{key}` is for {scope}; put it under `{home}`")
         } else {
             let hint = suggestion(&key, keys.clone());
             format!("a profile holds only settings that affect speed, and `{key}` is not one{hint}")

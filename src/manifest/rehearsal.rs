@@ -225,7 +225,11 @@ impl Rehearsal<'_> {
         let sections =
             ["config", "spouts", "bolts"].into_iter().filter_map(|key| self.root.get(key));
         let mut entries = sections.flat_map(Node::items).flat_map(Node::entries);
-        !self.profiles.is_empty() || entries.any(|entry| profile::is_reset(&entry.key))
+        entries.any(|entry| profile::is_reset(&entry.key))
+    }
+
+    pub(crate) fn has_profiles(&self) -> bool {
+        !self.profiles.is_empty()
     }
 
     /// Whether the file gives a component that key.
@@ -234,8 +238,12 @@ impl Rehearsal<'_> {
         all.flat_map(Node::items).any(|node| node.id() == Some(id) && node.get(key).is_some())
     }
 
-    /// Makes the topology for one run.
-    pub(crate) fn stage<B: Bolt + Clone>(&self, staging: &Staging<B>) -> Result<Topology, Faults> {
+    /// Makes the topology for one run, with `last` as its last profile.
+    pub(crate) fn stage<B: Bolt + Clone>(
+        &self,
+        staging: &Staging<B>,
+        last: &Profile,
+    ) -> Result<Topology, Faults> {
         let mut root = self.root.clone();
         if staging.passes > 1 {
             let parts = components(&mut root, "spouts").iter_mut().flat_map(entries);
@@ -255,7 +263,7 @@ impl Rehearsal<'_> {
         if !faults.is_empty() {
             return Err(faults);
         }
-        self.profiles.iter().try_for_each(|profile| profile.apply(&mut topology))?;
+        Profile::apply_all(self.profiles.iter().chain([last]), &mut topology)?;
         Ok(topology)
     }
 }

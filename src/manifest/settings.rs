@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::optionally::Optionally;
 use super::units::{Bytes, Time, Written};
-use super::values::{Literal, Many, Ordered, Short};
+use super::values::{Cores, Literal, Ordered, Short};
 use crate::{Backoff, Configure, Situation, Topology, Wait};
 
 type Limit = Written<Option<Duration>>;
@@ -57,7 +57,7 @@ pub(super) struct Settings {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Overall {
     /// The cores to place executors on, by the system's numbers.
-    cores: Option<Many<usize>>,
+    cores: Option<Cores>,
     /// Whether threads are pinned to their cores, as they are by default.
     pinning: Option<bool>,
     /// Use only one hardware thread of each physical core.
@@ -161,7 +161,7 @@ impl Settings {
 impl Overall {
     pub(super) fn apply(self, topology: &mut Topology) {
         topology
-            .with(self.cores, |topology, cores| topology.cores(cores.0))
+            .with(self.cores, |topology, cores| topology.cores(cores.numbers()))
             .with(self.epoch_every, |topology, period| topology.epoch_every(period.0))
             .with(self.pinning, Topology::pinning)
             .with(self.avoid_siblings, Topology::avoid_siblings)

@@ -12,6 +12,7 @@ use serde::de::{self, Deserialize, Deserializer};
 use super::limits;
 use crate::Timestamp;
 use crate::operators::Span;
+use crate::runtime::system::layout::parse_cores;
 
 /// Reads a duration such as `250ms`, `60s`, `2h`, `1h 30m` or `7d`.
 ///
@@ -28,6 +29,16 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     // Times are 64 bits of nanoseconds, and sums of a few of these must fit.
     ensure!(duration.as_secs() <= 36_500 * 86_400, "`{text}` is more than 100 years");
     Ok(duration)
+}
+
+/// Reads a number such as `50000`, `50_000`, `5e4`, `50k` or `1.5 M`, as tables print them too.
+pub(crate) fn parse_amount(text: &str) -> Option<f64> {
+    let text = text.replace('_', "");
+    let units = [("k", 1e3), ("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)];
+    let amount = units
+        .into_iter()
+        .find_map(|(unit, size)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * size));
+    amount.filter(|amount| amount.is_finite())
 }
 
 /// A type that is read from text.
@@ -105,9 +116,26 @@ impl Unit for Rate {
     const EXPECTED: &str = "a number of tuples a second, above 0";
 
     fn parse(text: &str) -> Result<Self> {
-        let rate = text.replace('_', "").parse().ok();
-        let rate = rate.filter(|rate: &f64| rate.is_finite() && *rate > 0.0);
+        let rate = parse_amount(text).filter(|rate| *rate > 0.0);
         rate.map(Self).with_context(|| expected::<Self>(text))
+    }
+}
+
+/// Cores by number, in the order in which they were written.
+pub(super) struct CoreList(pub(super) Vec<usize>);
+
+impl Unit for CoreList {
+    const NAME: &str = "Cores";
+    const EXPECTED: &str = "the number of a core, or several as in `2-5,8`";
+
+    fn parse(text: &str) -> Result<Self> {
+        // A lone number may be any, so that it is the system that refuses it.
+        let run = |run: &str| {
+            let lone = run.trim().parse().ok().map(|core| vec![core]);
+            lone.or_else(|| parse_cores(run)).filter(|cores| !cores.is_empty())
+        };
+        let runs = text.split(',').map(run).collect::<Option<Vec<_>>>();
+        runs.map(|runs| Self(runs.concat())).with_context(|| expected::<Self>(text))
     }
 }
 

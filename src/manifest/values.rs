@@ -10,6 +10,7 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 
 use super::read;
+use super::units::{CoreList, Written};
 use crate::Value;
 use crate::format::Type;
 use crate::tuple::FieldSpec;
@@ -42,6 +43,9 @@ pub(super) struct Short<T>(pub(super) T);
 #[serde(transparent)]
 pub(super) struct Many<T>(pub(super) Vec<T>);
 
+/// Cores, as `[2, 3]`, `2-5,8` or `[2-5, 8]`.
+pub(super) type Cores = Many<Written<CoreList>>;
+
 /// One of the library's enums, by name.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(transparent)]
@@ -69,6 +73,12 @@ impl<T> Default for Many<T> {
 impl<T> Default for Ordered<T> {
     fn default() -> Self {
         Self(Vec::new())
+    }
+}
+
+impl Cores {
+    pub(super) fn numbers(self) -> Vec<usize> {
+        self.0.into_iter().flat_map(|list| list.0.0).collect()
     }
 }
 

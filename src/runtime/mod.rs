@@ -28,5 +28,5 @@ pub(crate) use runner::Runner;
 pub(crate) use task::{Stall, Step, guard};
 #[cfg(feature = "web")]
 pub(crate) use threads::CoreNeeds;
-#[cfg(any(feature = "lab", feature = "web"))]
+#[cfg(feature = "web")]
 pub(crate) use threads::{Reseating, usable_cores};

@@ -84,7 +84,8 @@ fn a_task_is_never_faster_than_its_cost_and_a_backlog_counts_as_latency() {
 /// A task that was idle must not be credited with that time when the hot key reaches it.
 #[test]
 fn a_hot_key_that_moves_holds_the_spout_back_at_each_task_in_turn() {
-    let options = "--json --only fields --hot-share 1 --moves 3 --tuples 6000 --runs 1 --rate 1e6";
+    let options =
+        "--json --only fields --hot-share 100% --moves 3 --tuples 6000 --runs 1 --rate 1M";
     let all = json_lines(&bench(&Folder::new(), options).out);
     assert!(figure(&all, "fields", "imbalance") < 9.0);
     // One task does 20,000 a second, and the queues let the next begin a little early.
@@ -111,6 +112,7 @@ fn keys_come_from_a_column_of_a_file() {
     assert_eq!(figure(&all, "shuffle", "replication"), 2.0);
     let page = folder.read("groupings.html");
     assert!(page.contains("&lt;b&gt;city") && !page.contains("<b>"));
+    assert!(page.contains("compared on in.csv") && !page.contains('`'));
     let head = results(&folder, "--file in.csv --column n --only fields --tuples 3");
     assert_eq!(figure(&head, "fields", "distinct_keys"), 3.0);
     bench(&folder, "--file bad.jsonl --column k --tuples 9").assert(3, "bad.jsonl:2");
@@ -129,13 +131,21 @@ fn the_report_stands_alone_and_replaces_only_a_report() {
     assert_eq!(page.matches("<svg").count(), 5);
     assert!(!["src=", "href=", "<script", "url("].iter().any(|outside| page.contains(outside)));
     assert!(folder.read("plots/groupings-imbalance.svg").contains("partial_key"));
+    assert!(folder.read("plots/groupings-throughput.svg").contains("offered"));
+    assert!(folder.read("plots/groupings-latency.svg").contains("log scale"));
     bench(&folder, "--report mine.html").assert(2, "not replaced");
     assert_eq!(folder.read("mine.html"), "<p>Mine");
 }
 
 #[test]
 fn a_bad_call_is_refused_before_any_run() {
-    let folder = Folder::new().with("in.csv", "city\nOslo\n").with("empty.txt", "");
+    let folder = Folder::new()
+        .with("in.csv", "city\nOslo\n")
+        .with("empty.txt", "")
+        .with("in.txt", "city,n\nOslo,1\n")
+        .with("empty.csv", "")
+        .with("blank.csv", "city,n\n,1\n,2\n")
+        .with("mine/groupings-latency.svg", "mine");
     for (options, cause) in [
         ("--skew -1", "the skew must be"),
         ("--skew nan", "the skew must be"),
@@ -145,7 +155,7 @@ fn a_bad_call_is_refused_before_any_run() {
         ("--distinct 0", "number of distinct keys"),
         ("--cost 1s", "at most 100ms"),
         ("--slow 0.5", "times as slow"),
-        ("--rate 0", "at least one tuple a second"),
+        ("--rate 0", "from 1 to 1e9"),
         ("--rate 0% --cost 0", "at least one tuple a second"),
         ("--rate fast", "`max`"),
         ("--hot-share 2", "from 0 to 1"),
@@ -154,7 +164,11 @@ fn a_bad_call_is_refused_before_any_run() {
         ("--plots in.csv", "needs a folder"),
         ("--file missing.txt", "missing.txt"),
         ("--file empty.txt", "no record"),
-        ("--file in.csv", "--column"),
+        ("--plots mine", "not replaced"),
+        ("--file in.csv", "--column; the choices are `city`"),
+        ("--file in.txt --column city", "`--format csv`"),
+        ("--file empty.csv --column city", "its first line must name the columns"),
+        ("--file blank.csv --column city", "`city` is blank in all 2"),
         ("--file in.csv --column cty", "`city`"),
     ] {
         let outcome = bench(&folder, options);
@@ -231,6 +245,9 @@ fn partial_results_cannot_pass_for_whole_ones() {
     let unmerged = job("hot_key", count, "from: sums, filter: 'true'");
     assert_faults(&unmerged.faults(), &[(5, "`partial: true` and add a `merge` bolt")]);
     assert_faults(&job("fields", count, merge).faults(), &[(9, "first half")]);
+    let partial = format!("partial: true, {count}");
+    let unread = "`sums` emits partial results, which only its merge can read";
+    assert_faults(&job("hot_key", &partial, "from: sums, filter: 'true'").faults(), &[(9, unread)]);
     let unordered = "partial: true, tumbling: 1s, processing_time: true, select: last(value) AS v";
     assert_faults(&job("hot_key", unordered, merge).faults(), &[(8, "needs event time")]);
 }
@@ -260,4 +277,24 @@ fn the_example_counts_hot_words_as_the_plain_one_does() {
         Folder::new().eyewall(&["run", &repository(&format!("examples/{name}.yaml")), "--set", set])
     };
     assert_eq!(run("hot_words", "least=1000").sorted(), run("word_count", "top=9").sorted());
+}
+
+#[test]
+fn a_first_half_feeds_nothing_but_its_second() {
+    let counts = Window::tumbling(Duration::from_secs(1)).processing_time();
+    let (partial, total) = counts.aggregate("n", eyewall::aggregate::count()).pre_aggregated();
+    let mut topology = Topology::new("halves");
+    topology.inlet("in").outputs(["key"]);
+    topology.operator("partial", partial).shuffle("in");
+    topology.operator("total", total).from("partial");
+    topology.outlet("refused").global(("partial", eyewall::DEAD_LETTERS));
+    topology.check().unwrap();
+    topology.outlet("out").global("partial");
+    assert!(topology.check().unwrap_err().to_string().contains("only its merge can read"));
+}
+
+#[test]
+fn a_moving_key_is_described_by_its_share_while_it_is_hot() {
+    let outcome = bench(&Folder::new(), "--hot-share 30% --only fields --tuples 100 --runs 1");
+    assert!(outcome.out.contains("8 hot keys in turn, each with 30%"), "{outcome:?}");
 }

@@ -241,7 +241,7 @@ fn a_latency_bound_is_met_or_missed_at_its_rate() {
     // A schedule can only be fallen behind.
     assert!(found["runs"][0]["tuples_per_second"]["max"].as_f64().unwrap() < 51_000.0);
 
-    let missed = tune(&folder, &["--p99=1ns", "--rate=50000", "--force"]);
+    let missed = tune(&folder, &["--p99=1ns", "--rate=50k", "--force"]);
     assert!(missed.code == 1 && missed.out.contains("miss the bound of 1.00 ns"), "{missed:?}");
     tune(&folder, &["--p99=1ms", "--rate=10", "--force"]).assert(2, "give `--for 2501s`");
     tune(&folder, &["--p99=1ms"]).assert(2, "--rate");
@@ -290,4 +290,28 @@ fn no_file_is_replaced_unasked_and_none_but_a_profile_at_all() {
 fn a_flux_file_is_refused() {
     let flux = repository("examples/flux/clicks.yaml");
     Folder::new().eyewall(&["tune", &flux]).assert(2, "only a topology file can be tuned");
+}
+
+#[test]
+fn the_order_of_each_key_is_kept_through_a_bolt_with_several_tasks() {
+    let job = NUMBERS.replace("print, from: numbers", "print, from: keyed")
+        + "  - {id: early, from: numbers, select: 'n, n % 4 AS k'}
+  - {id: keyed, from: early, parallelism: 2, grouping: {fields: k}, select: 'k, n'}\n";
+    let early = |job: &str| findings(&Folder::job(job), &[])["fixed_parallelism"]["early"].take();
+    assert_eq!(early(&job), "its one task keeps the order of tuples");
+    assert_eq!(early(&job.replace("{fields: k}", "shuffle")), Value::Null);
+}
+
+#[test]
+fn strict_order_is_left_alone() {
+    let job = NUMBERS.replace("generator:", "max_pending: 1, generator:");
+    let found = findings(&Folder::job(&job), &[]);
+    assert!(!found["trials"].to_string().contains("max_pending"), "{found}");
+    assert!(found["notes"].to_string().contains("only `--any-order` raises it"));
+}
+
+#[test]
+fn a_plot_of_the_users_is_refused_before_the_search() {
+    let folder = Folder::job(NUMBERS).with("plots/tune-search.svg", "mine");
+    tune(&folder, &["--plots=plots"]).assert(2, "tune-search.svg exists");
 }

@@ -10,7 +10,7 @@ fn bench(folder: &Folder, options: &str) -> Outcome {
 #[test]
 fn every_strategy_has_a_line_at_each_rate_and_a_place_in_the_report() {
     let folder = Folder::new();
-    let outcome = bench(&folder, "--json --rate 20000,5000 --runs 1 --duration 100ms --plots svg");
+    let outcome = bench(&folder, "--json --rate 20k,5_000 --runs 1 --duration 100ms --plots svg");
     outcome.assert(0, "run 1 of 10");
     let lines = json_lines(&outcome.out);
     let cases =
@@ -26,6 +26,7 @@ fn every_strategy_has_a_line_at_each_rate_and_a_place_in_the_report() {
     assert_eq!(page.matches("<svg").count(), 6);
     assert!(!page.contains("<script") && !page.contains("href="));
     assert!(names.iter().all(|name| folder.read("svg/latency-cpu.svg").contains(name)));
+    assert!(folder.read("svg/latency-cpu.svg").lines().any(|line| line == "5 k"));
 }
 
 /// The generator and the neighbour each take all that they can get, and a few tuples next to nothing.
@@ -67,6 +68,7 @@ fn profiles_are_compared_with_the_defaults_up_to_their_top_rate() {
 fn a_bad_call_is_refused_before_any_run() {
     let folder = Folder::new()
         .with("notes.html", "mine")
+        .with("mine/latency-cpu-1000.svg", "mine")
         .with("job.yaml", "components: {count: {parallelism: 2}}");
     for (options, message) in [
         ("--only spinn", "`spin`"),
@@ -80,6 +82,8 @@ fn a_bad_call_is_refused_before_any_run() {
         ("--profile job.yaml", "no component `count`"),
         ("--report notes.html", "not replaced"),
         ("--plots notes.html", "needs a folder"),
+        ("--plots notes.html/inner", "needs a folder"),
+        ("--plots mine", "not replaced"),
     ] {
         let outcome = bench(&folder, options);
         outcome.assert(2, message);

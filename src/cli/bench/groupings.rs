@@ -3,36 +3,30 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use clap::ValueHint;
+use anyhow::{Context as _, Error, Result, anyhow};
 use serde::Deserialize;
 use serde::de::value::{Error as ValueError, StrDeserializer};
 
+use super::{Outputs, report_in};
 use crate::Source;
 use crate::cli::{Exit, Stop, harmless, log, print, print_json, say};
 use crate::format::{Format, Syntax};
-use crate::lab::groupings::{Comparison, Keys, Model, Progress, Rate, Skipped};
-use crate::lab::kit::Page;
+use crate::lab::groupings::{Comparison, Keys, Model, NoColumn, PLOTS, Progress, Rate, Skipped};
 use crate::manifest::parse_duration;
+use crate::tuple::suggestion;
 
 const SWEEPS: &str = "An option that is shown with [,..] takes a list, as in `--skew 0,1,2 --tasks \
                       4,16`. Every grouping then runs at every combination.";
 
 #[derive(clap::Args)]
 #[command(after_help = SWEEPS, allow_negative_numbers = true)]
+#[command(mut_arg("report", report_in("groupings.html")))]
 pub(in crate::cli) struct Options {
     /// Compare only these groupings, such as `fields,hot_key`
     #[arg(long, value_name = "NAME[,..]", value_delimiter = ',')]
     only: Vec<String>,
-    /// Print one line of JSON for each result, and no table
-    #[arg(long)]
-    json: bool,
-    /// Where to write the HTML report. It replaces only an earlier report
-    #[arg(long, value_name = "FILE", default_value = "groupings.html")]
-    report: PathBuf,
-    /// Also write each plot as an SVG file in this folder
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    plots: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: Outputs,
     #[command(flatten)]
     keys: KeyOptions,
     #[command(flatten)]
@@ -48,8 +42,8 @@ struct KeyOptions {
     /// The skew of Zipf keys, where 0 is uniform [default: 0,0.5,1,1.5,2]
     #[arg(long, value_name = "S[,..]", value_delimiter = ',')]
     skew: Vec<f64>,
-    /// The moving key's share of the tuples [default: 0.5]
-    #[arg(long, value_name = "SHARE[,..]", value_delimiter = ',')]
+    /// The moving key's share of the tuples [default: 50%]
+    #[arg(long, value_name = "SHARE[,..]", value_delimiter = ',', value_parser = share)]
     hot_share: Vec<f64>,
     /// How many times in a run the hot key moves [default: 7]
     #[arg(long, value_name = "N")]
@@ -83,7 +77,7 @@ struct LoadOptions {
     /// Make one task this many times as slow [default: 1]
     #[arg(long, value_name = "TIMES[,..]", value_delimiter = ',')]
     slow: Vec<f64>,
-    /// The offered rate: tuples a second, a share of what the tasks could do, or `max` [default: 80%]
+    /// The offered rate: tuples a second such as 100k, a share of what the tasks could do, or `max` [default: 80%]
     #[arg(long, value_name = "RATE[,..]", value_delimiter = ',', value_parser = rate)]
     rate: Vec<Rate>,
     /// How a task pays the cost of a tuple
@@ -107,18 +101,27 @@ enum Drawn {
     Moving,
 }
 
-fn rate(text: &str) -> Result<Rate, &'static str> {
-    let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
-    let rate = match text.strip_suffix('%') {
-        _ if text == "max" => Some(Rate::Unlimited),
-        Some(percent) => number(percent).map(|percent| Rate::Share(percent / 100.0)),
-        None => number(text).map(Rate::PerSecond),
+fn rate(text: &str) -> Result<Rate> {
+    let rate = match text {
+        "max" => Ok(Rate::Unlimited),
+        _ if text.ends_with('%') => return share(text).map(Rate::Share),
+        _ => super::rate(text).map(Rate::PerSecond),
     };
-    rate.ok_or("write tuples a second such as `50000`, a share such as `80%`, or `max`")
+    rate.map_err(|error| anyhow!("{error}, a share such as `80%`, or `max`"))
+}
+
+fn share(text: &str) -> Result<f64> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let number = number.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    Ok(number.context("write a share such as `30%`")? / whole)
 }
 
 fn syntax(name: &str) -> Result<Syntax, ValueError> {
     Syntax::deserialize(StrDeserializer::new(name))
+}
+
+fn name_of(file: &Path) -> String {
+    if file == "-" { "standard input".to_owned() } else { file.display().to_string() }
 }
 
 fn or_default<T: Clone>(given: &[T], default: Vec<T>) -> Vec<T> {
@@ -143,17 +146,35 @@ impl KeyOptions {
 
     fn read(&self, file: &Path, most: usize) -> Result<(Keys, Option<Skipped>)> {
         let syntax = self.format.unwrap_or_else(|| Syntax::of_file(file));
-        ensure!(
-            self.column.is_some() || syntax == Syntax::Lines,
-            "say which field of {} is the key, with --column",
-            file.display()
-        );
         let source = if file == "-" { Source::stdin() } else { Source::file(file) };
-        Keys::read(
-            source.format(Format::new(syntax)),
-            self.column.as_deref().unwrap_or("line"),
-            most,
-        )
+        // With no name, the error is the one that knows the columns.
+        let usual = if syntax == Syntax::Lines { "line" } else { "" };
+        let column = self.column.as_deref().unwrap_or(usual);
+        Keys::read(source.format(Format::new(syntax)), column, most)
+            .map_err(|error| self.with_cure(error, file, syntax))
+    }
+
+    /// Says what to do about an error in reading `file`, in terms of these options.
+    fn with_cure(&self, error: Error, file: &Path, syntax: Syntax) -> Error {
+        let (name, text) = (name_of(file), format!("{error:#}"));
+        match (error.downcast_ref::<NoColumn>(), &self.column) {
+            (Some(_), Some(column)) if syntax == Syntax::Lines => anyhow!(
+                "{name} was read as plain lines, so it has no column `{column}`; give \
+                 `--format csv` or `--format jsonl` if it is one of those"
+            ),
+            (Some(NoColumn { columns, .. }), None) => anyhow!(
+                "say which column of {name} is the key, with --column{}",
+                suggestion("", columns.iter().map(String::as_str))
+            ),
+            // That is an option of a spout.
+            _ => match text.split_once("; give `columns`") {
+                Some((cause, _)) if syntax == Syntax::Csv => {
+                    anyhow!("{cause}; its first line must name the columns")
+                }
+                Some((cause, _)) => anyhow!("{cause}"),
+                None => error,
+            },
+        }
     }
 }
 
@@ -177,10 +198,7 @@ impl Options {
         if !self.only.is_empty() {
             comparison = comparison.only(&self.only)?;
         }
-        Page::check_path(&self.report)?;
-        if let Some(folder) = &self.plots {
-            ensure!(!folder.is_file(), "{} is a file; --plots needs a folder", folder.display());
-        }
+        self.outputs.check(&PLOTS)?;
         let mut skipped = None;
         if let Some(file) = &keys.file {
             // The file is read only as far as a sound comparison needs.
@@ -217,15 +235,16 @@ pub(super) fn run(options: &Options) -> Result<Exit, Stop> {
         }
     });
     line.finish_and_clear();
-    let results = results?;
-    if options.json {
+    let mut results = results?;
+    if let Some(file) = &options.keys.file {
+        results = results.titled(format!("Groupings compared on {}", name_of(file)));
+    }
+    if options.outputs.json {
         results.outcomes().iter().try_for_each(|outcome| print_json(outcome).map(drop))?;
         results.notes().iter().for_each(|note| say(note));
     } else {
         print(&harmless(&format!("{results}\n")))?;
     }
-    results.save_report(&options.report)?;
-    options.plots.iter().try_for_each(|folder| results.save_plots(folder))?;
-    say(&format!("The report is in {}", options.report.display()));
+    options.outputs.save(&results.page())?;
     Ok(if skipped.is_some() { Exit::SetAside } else { Exit::Handled })
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{ValueHint, value_parser};
 
+use super::{Outputs, report_in};
 use crate::cli::{Exit, Stop, harmless, log, print, print_json, say, tables};
-use crate::lab::kit::Page;
 use crate::lab::waits::{self, Contender, Experiment};
 use crate::manifest::parse_duration;
 use crate::metrics::words::amount;
@@ -16,6 +16,7 @@ const RATES: [f64; 4] = [1e3, 1e4, 1e5, 1e6];
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
+#[command(mut_arg("report", report_in("waits.html")))]
 pub(in crate::cli) struct Options {
     /// Compare only these: spin, yield, progressive, park (for 100us), park=TIME or block
     #[arg(long, value_name = "NAME[,..]", value_delimiter = ',')]
@@ -24,15 +25,8 @@ pub(in crate::cli) struct Options {
     #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
     #[arg(conflicts_with = "only")]
     profile: Vec<PathBuf>,
-    /// Print one line of JSON for each result, and no table
-    #[arg(long)]
-    json: bool,
-    /// Where to write the HTML report. It replaces only an earlier report
-    #[arg(long, value_name = "FILE", default_value = "waits.html")]
-    report: PathBuf,
-    /// Also write each plot as an SVG file in this folder
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    plots: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: Outputs,
     #[command(flatten)]
     load: LoadOptions,
 }
@@ -40,7 +34,7 @@ pub(in crate::cli) struct Options {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Load")]
 struct LoadOptions {
-    /// The offered rate: tuples a second, or `max` [default: 1e3,1e4,1e5,1e6, and for profiles max]
+    /// The offered rate: tuples a second, or `max` [default: 1k,10k,100k,1M, and for profiles max]
     #[arg(long, value_name = "RATE[,..]", value_delimiter = ',', value_parser = rate)]
     rate: Vec<f64>,
     /// The length of a run
@@ -59,10 +53,11 @@ struct LoadOptions {
     seed: u64,
 }
 
-fn rate(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|rate| (1.0..=1e9).contains(rate));
-    let rate = if text == "max" { Some(f64::INFINITY) } else { number };
-    rate.ok_or("write tuples a second from 1 to 1e9, such as `50000`, or `max`")
+fn rate(text: &str) -> Result<f64> {
+    match text {
+        "max" => Ok(f64::INFINITY),
+        _ => super::rate(text).map_err(|error| anyhow!("{error}, or `max`")),
+    }
 }
 
 fn duration(text: &str) -> Result<Duration> {
@@ -95,18 +90,8 @@ impl Options {
         let LoadOptions { duration, runs, neighbours, seed, .. } = *load;
         let experiment =
             Experiment { contenders, rates, duration, runs, neighbours: neighbours.into(), seed };
-        let check = || {
-            Page::check_path(&self.report)?;
-            if let Some(folder) = &self.plots {
-                ensure!(
-                    !folder.is_file(),
-                    "{} is a file; --plots needs a folder",
-                    folder.display()
-                );
-            }
-            experiment.check()
-        };
-        check().map_err(|error| Stop::error(Exit::BadCall, error))?;
+        (self.outputs.check(&waits::PLOTS).and_then(|()| experiment.check()))
+            .map_err(|error| Stop::error(Exit::BadCall, error))?;
         Ok(experiment)
     }
 }
@@ -128,16 +113,14 @@ pub(super) fn run(options: &Options) -> Result<Exit, Stop> {
     });
     line.finish_and_clear();
     let outcomes = outcomes?;
-    if options.json {
+    if options.outputs.json {
         outcomes.iter().try_for_each(|outcome| print_json(outcome).map(drop))?;
+        waits::warnings(&outcomes).for_each(say);
     } else {
         let (header, rows) = waits::table(&outcomes);
         let table = tables::render(header, rows.into_iter(), 1..header.len());
         print(&format!("{table}\n{}\n", waits::notes(&outcomes).join("\n")))?;
     }
-    let page = waits::page(&experiment, &outcomes);
-    page.save(&options.report)?;
-    options.plots.iter().try_for_each(|folder| page.save_plots(folder))?;
-    say(&format!("The report is in {}", options.report.display()));
+    options.outputs.save(&waits::page(&experiment, &outcomes))?;
     Ok(Exit::Handled)
 }

@@ -1,4 +1,5 @@
 //! Reads a machine, measures it, and says what to change. It changes nothing itself.
+#![cfg(feature = "cli")]
 
 mod advice;
 mod cgroup;

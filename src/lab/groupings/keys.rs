@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
-use crate::tuple::{FieldPath, mix};
+use crate::tuple::{FieldPath, mix, suggestion};
 use crate::{DEAD_LETTERS, KeyMap, Running, Source, Topology, Value};
 
 const STEEPEST_SKEW: f64 = 10.0;
@@ -47,12 +47,21 @@ pub struct Skipped {
     pub first: String,
 }
 
+/// The input has other columns than the one that was asked for.
+#[derive(Debug, thiserror::Error)]
+#[error("the input has no column `{wanted}`{}", suggestion(.wanted, .columns.iter().map(String::as_str)))]
+pub(crate) struct NoColumn {
+    wanted: String,
+    pub(crate) columns: Vec<String>,
+}
+
 impl Keys {
     /// The values of `column` in the first `most` records of `source`. They are what a topology
     /// would read, so `fields` sends each to the task that it would there.
     ///
     /// # Errors
-    /// If the source cannot be read, has no such column, or has no record that can be parsed.
+    /// If the source cannot be read, has no record that can be parsed, or has no such column or
+    /// only blanks in it.
     pub fn read(source: Source, column: &str, most: usize) -> Result<(Self, Option<Skipped>)> {
         const INPUT: &str = "input";
         let spout = source.spout()?;
@@ -72,7 +81,10 @@ impl Keys {
             }
             let path = match &mut path {
                 Some(path) => path,
-                None => path.insert(FieldPath::new(record.schema(), column)?),
+                None => path.insert(FieldPath::new(record.schema(), column).map_err(|_| {
+                    let columns = record.schema().names().map(str::to_owned).collect();
+                    NoColumn { wanted: column.to_owned(), columns }
+                })?),
             };
             keys.push(Value::from(path.value(record)));
         }
@@ -83,6 +95,15 @@ impl Keys {
         }
         let cause = skipped.as_ref().map(|skipped| format!(" that can be read; {}", skipped.first));
         ensure!(!keys.is_empty(), "the input has no record{}", cause.unwrap_or_default());
+        let is_blank = |key: &Value| match key {
+            Value::Text(text) => text.trim().is_empty(),
+            other => matches!(other, Value::Null),
+        };
+        ensure!(
+            !keys.iter().all(is_blank),
+            "the column `{column}` is blank in all {} record(s) that were read",
+            keys.len()
+        );
         Ok((Self::Given { name: column.to_owned(), keys: keys.into() }, skipped))
     }
 

@@ -29,6 +29,9 @@ pub use keys::{Keys, Skipped};
 pub use results::{Outcome, Results, Spreads};
 pub use setting::{Model, Rate, Setting};
 
+#[cfg(feature = "cli")]
+pub(crate) use {keys::NoColumn, report::PLOTS};
+
 use crate::tuple::suggestion;
 use crate::{CustomGrouping, Grouping};
 use keys::Sequence;
@@ -224,7 +227,11 @@ impl Comparison {
                 }
             }
         }
-        Ok(Results { outcomes, groupings: self.groupings.len() })
+        Ok(Results {
+            outcomes,
+            groupings: self.groupings.len(),
+            title: "Groupings compared".into(),
+        })
     }
 
     fn loads(&self) -> impl Iterator<Item = setting::Load> {

@@ -16,36 +16,53 @@ struct Figure {
     title: &'static str,
     axis: fn() -> Axis,
     of: fn(&Spreads) -> Spread,
+    shows_offered: bool,
 }
 
 const FIGURES: [Figure; 4] = [
     Figure {
-        name: "throughput",
+        name: "groupings-throughput",
         title: "Throughput (higher is better)",
         axis: || Axis::amount("tuples a second"),
         of: |all| all.tuples_per_second,
+        shows_offered: true,
     },
     Figure {
-        name: "latency",
+        name: "groupings-latency",
         title: "Latency at the 99th percentile (lower is better)",
         axis: || Axis::nanos("from when a tuple was due").log(),
         of: |all| all.p99_ns,
+        shows_offered: false,
     },
     Figure {
-        name: "imbalance",
+        name: "groupings-imbalance",
         title: "Imbalance (1 is even)",
         axis: || Axis::plain("busiest task's tuples over the mean"),
         of: |all| all.imbalance,
+        shows_offered: false,
     },
     Figure {
-        name: "replication",
+        name: "groupings-replication",
         title: "Replication (1 keeps each key whole)",
         axis: || Axis::plain("mean number of tasks that saw a key"),
         of: |all| all.replication,
+        shows_offered: false,
     },
 ];
 
+/// What the plots are saved as. With several sweeps, each gets a number.
+#[cfg(feature = "cli")]
+pub(crate) const PLOTS: [&str; 5] =
+    [FIGURES[0].name, FIGURES[1].name, FIGURES[2].name, FIGURES[3].name, TASKS];
+const TASKS: &str = "groupings-tasks";
+
 impl Results {
+    /// Gives the report another title than "Groupings compared".
+    #[must_use]
+    pub fn titled(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+
     /// Writes a page with plots and tables, which needs no other file.
     ///
     /// # Errors
@@ -62,9 +79,9 @@ impl Results {
         self.page().save_plots(folder.as_ref())
     }
 
-    fn page(&self) -> Page {
-        let mut page = Page::new("Groupings compared");
-        page.code(&self.constants());
+    pub(crate) fn page(&self) -> Page {
+        let mut page = Page::new(&self.title);
+        page.text(&self.constants());
         for note in self.notes() {
             page.text(&note);
         }
@@ -84,9 +101,9 @@ impl Results {
             page.heading(&format!("Plots{}{name}", if name.is_empty() { "" } else { ": " }));
             let suffix = if sweeps.len() > 1 { format!("-{number}") } else { String::new() };
             for figure in &FIGURES {
-                page.plot(format!("groupings-{}{suffix}", figure.name), figure.plot(sweep, along));
+                page.plot(format!("{}{suffix}", figure.name), figure.plot(sweep, along));
             }
-            page.plot(format!("groupings-tasks{suffix}"), loads_of_tasks(sweep, along));
+            page.plot(format!("{TASKS}{suffix}"), loads_of_tasks(sweep, along));
         }
         page.heading("Tables");
         for outcomes in self.by_setting() {
@@ -103,10 +120,15 @@ impl Figure {
         let groupings = sweep[0].iter().enumerate().map(|(at, first)| {
             (&first.grouping, sweep.iter().map(move |all| (self.of)(&all[at].spread)))
         });
+        // A series leaves out a point that is not finite, as that of the rate `max` is here.
+        let rates = sweep.iter().map(|all| all[0].setting.offered_per_second.unwrap_or(f64::NAN));
+        let has_offered = self.shows_offered && rates.clone().any(f64::is_finite);
         let numbers = knobs.iter().map(|knob| knob.number).collect::<Option<Vec<_>>>();
         let Some(numbers) = numbers.filter(|all| all.len() > MOST_GROUPS && all.is_sorted()) else {
             let groups = Vec::from_iter(knobs.iter().map(|knob| knob.value.clone()));
-            let series = Vec::from_iter(groupings.map(|(name, all)| Series::bars(name, all)));
+            let offered = has_offered.then(|| Series::bars("offered", rates).level());
+            let series = groupings.map(|(name, all)| Series::bars(name, all));
+            let series = Vec::from_iter(series.chain(offered));
             return Plot::bars(self.title, knobs[0].name, &groups, &(self.axis)(), &series);
         };
         let across = match knobs[0].name {
@@ -116,7 +138,9 @@ impl Figure {
         };
         let series =
             groupings.map(|(name, all)| Series::line(name, numbers.iter().copied().zip(all)));
-        Plot::lines(self.title, &across, &(self.axis)(), &Vec::from_iter(series))
+        let offered = numbers.iter().copied().zip(rates);
+        let offered = has_offered.then(|| Series::line("offered", offered).level());
+        Plot::lines(self.title, &across, &(self.axis)(), &Vec::from_iter(series.chain(offered)))
     }
 }
 

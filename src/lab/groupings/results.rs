@@ -99,6 +99,7 @@ pub struct Results {
     pub(super) outcomes: Vec<Outcome>,
     /// How many outcomes each setting has.
     pub(super) groupings: usize,
+    pub(super) title: String,
 }
 
 impl Results {
@@ -175,7 +176,17 @@ impl Results {
         let swept = self.swept().into_iter().map(|at| &setting.knobs[at]).map(Knob::to_string);
         let offered =
             setting.offered_per_second.map(|rate| format!("{} tuples/s offered", amount(rate)));
-        let top = format!("top key {:.2}% of tuples", setting.top_key_share * 100.0);
+        let top = match setting.hot_share.zip(setting.moves) {
+            // Over the whole run, no one key has anything like that share.
+            Some((share, moves @ 1..)) => {
+                format!(
+                    "{} hot keys in turn, each with {} of tuples meanwhile",
+                    u64::from(moves) + 1,
+                    percent(share)
+                )
+            }
+            _ => format!("top key {:.2}% of tuples", setting.top_key_share * 100.0),
+        };
         Vec::from_iter(swept.chain([top]).chain(offered)).join(", ")
     }
 }

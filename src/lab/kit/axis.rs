@@ -39,7 +39,7 @@ impl Axis {
 
     /// With powers of ten evenly spaced. Zero is drawn at the lower end.
     pub(crate) fn log(self) -> Self {
-        Self { is_log: true, ..self }
+        Self { is_log: true, label: format!("{} (log scale)", self.label), ..self }
     }
 
     /// A scale that holds `values`. One that is not logarithmic starts at zero.
@@ -63,7 +63,7 @@ impl Axis {
     }
 
     /// Ticks are round, so `2.00 ms` is written `2 ms`.
-    fn tick(&self, value: f64) -> String {
+    pub(crate) fn tick(&self, value: f64) -> String {
         let text = if value == 0.0 { "0".to_owned() } else { (self.words)(value) };
         let unit = text.find(|letter: char| !letter.is_ascii_digit() && letter != '.');
         let (number, unit) = text.split_at(unit.unwrap_or(text.len()));

@@ -1,6 +1,7 @@
 //! What the experiments share: offered load, the spread of runs, plots and the page that holds them.
 
 mod axis;
+pub(crate) mod cpu;
 mod paced;
 mod page;
 mod plot;

@@ -25,14 +25,15 @@ impl Page {
     }
 
     pub(crate) fn heading(&mut self, text: &str) -> &mut Self {
-        self.add(html! { h2 { (text) } })
+        self.add(html! { h2 { (prose(text)) } })
     }
 
     pub(crate) fn text(&mut self, text: &str) -> &mut Self {
-        self.add(html! { p { (text) } })
+        self.add(html! { p { (prose(text)) } })
     }
 
     /// A command or a file, as it is.
+    #[cfg(feature = "cli")]
     pub(crate) fn code(&mut self, text: &str) -> &mut Self {
         self.add(html! { pre { (text) } })
     }
@@ -53,7 +54,7 @@ impl Page {
                 } }
                 tbody { @for row in rows { tr {
                     @for (at, cell) in row.into_iter().enumerate() {
-                        td.name[at < names] { (cell.as_ref()) }
+                        td.name[at < names] { (prose(cell.as_ref())) }
                     }
                 } } }
             } }
@@ -118,6 +119,33 @@ impl Page {
         Ok(())
     }
 
+    /// Whether plots could be saved in `folder`, each under one of `names` with or without a number
+    /// after it. Ask before the experiment too.
+    #[cfg(feature = "cli")]
+    pub(crate) fn check_plots(folder: &Path, names: &[&str]) -> Result<()> {
+        let shown = folder.display();
+        let whole = Path::new(".").join(folder);
+        let nearest = whole.ancestors().find(|path| path.exists()).unwrap_or(&whole);
+        ensure!(nearest.is_dir(), "{} is a file; --plots needs a folder", nearest.display());
+        rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK)
+            .with_context(|| format!("cannot write in {shown}"))?;
+        if !folder.exists() {
+            return Ok(());
+        }
+        let is_plot = |file: &str| {
+            let Some(stem) = file.strip_suffix(".svg") else { return false };
+            let numbered = stem.rsplit_once('-').filter(|(_, last)| last.parse::<f64>().is_ok());
+            names.contains(&numbered.map_or(stem, |(name, _)| name))
+        };
+        for entry in fs::read_dir(folder).with_context(|| format!("cannot read {shown}"))? {
+            let entry = entry?;
+            if entry.file_name().to_str().is_some_and(is_plot) {
+                Self::check_path(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the page. It replaces an earlier report, and no other file.
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         write(path, &self.html())
@@ -129,6 +157,17 @@ impl Page {
         self.plots.iter().try_for_each(|(name, plot)| {
             write(&folder.join(format!("{name}.svg")), &format!("{MARK}{}", plot.svg))
         })
+    }
+}
+
+/// Sets what is between backticks as code.
+fn prose(text: &str) -> Html {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    let parts = if is_paired { Vec::from_iter(text.split('`')) } else { vec![text] };
+    html! {
+        @for (at, part) in parts.into_iter().enumerate() {
+            @if at % 2 == 1 { code { (part) } } @else { (part) }
+        }
     }
 }
 

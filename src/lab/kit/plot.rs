@@ -42,6 +42,10 @@ type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>
 pub(crate) struct Series {
     name: String,
     points: Vec<(f64, Spread)>,
+    /// Words beside points.
+    labels: Vec<((f64, f64), String)>,
+    /// Whether it is a level to compare the others with, and not a measurement.
+    is_level: bool,
 }
 
 impl Series {
@@ -52,7 +56,18 @@ impl Series {
     ) -> Self {
         let points = points.into_iter().map(|(x, y)| (x, y.into()));
         let points = points.filter(|(x, y): &(f64, Spread)| x.is_finite() && y.median.is_finite());
-        Self { name: name.into(), points: points.collect() }
+        Self { name: name.into(), points: points.collect(), labels: Vec::new(), is_level: false }
+    }
+
+    /// Draws it as a dashed line, for the others to be compared with. It must come after them.
+    pub(crate) fn level(self) -> Self {
+        Self { is_level: true, ..self }
+    }
+
+    /// Writes each text beside its point, unless it would cover an earlier one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn labelled(self, labels: impl IntoIterator<Item = ((f64, f64), String)>) -> Self {
+        Self { labels: labels.into_iter().collect(), ..self }
     }
 
     /// A bar in each of a plot's groups.
@@ -76,6 +91,9 @@ impl Plot {
         let across = x.fit(series.iter().flat_map(|series| &series.points).map(|point| point.0));
         Self::draw(title, (&x.label, across), y, series, |chart, at, points| {
             let line = points.iter().map(|&(x, y)| (x, y.median));
+            if series[at].is_level {
+                return dash(chart, line.collect());
+            }
             chart.draw_series(LineSeries::new(line.clone(), colour(at).stroke_width(2)))?;
             chart.draw_series(points.iter().filter_map(|&(x, y)| whisker(x, y, colour(at))))?;
             chart.draw_series(line.map(|point| EmptyElement::at(point) + marker(at)))?;
@@ -91,8 +109,13 @@ impl Plot {
         y: &Axis,
         series: &[Series],
     ) -> Self {
-        let width = 0.8 / series.len() as f64;
+        let width = 0.8 / series.iter().filter(|series| !series.is_level).count() as f64;
         Self::draw(title, (label, Scale::of_names(groups)), y, series, |chart, at, points| {
+            if series[at].is_level {
+                let across =
+                    |&(x, y): &(f64, Spread)| vec![(x - 0.45, y.median), (x + 0.45, y.median)];
+                return points.iter().try_for_each(|point| dash(chart, across(point)));
+            }
             let left = |group: f64| group - 0.4 + width * at as f64;
             chart.draw_series(points.iter().map(|&(group, y)| {
                 let corners = [(left(group), 0.0), (left(group) + width * 0.92, y.median)];
@@ -133,13 +156,14 @@ impl Plot {
             for (at, series) in series.iter().enumerate() {
                 draw_series(&mut chart, at, &series.points)?;
             }
+            draw_labels(&whole, &chart, series)?;
             draw_legend(&legend, series)?;
             Ok(whole.present()?)
         };
         let mut svg = String::new();
         paint(SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())
             .expect("drawing into a string cannot fail");
-        Self { title: title.to_owned(), svg }
+        Self { title: legible(title), svg }
     }
 }
 
@@ -148,8 +172,40 @@ fn draw_legend(area: &Area<'_>, series: &[Series]) -> Result<()> {
     let named = series.iter().enumerate().filter(|(_, series)| !series.name.is_empty());
     for (row, (at, series)) in (0..).zip(named) {
         let name = Text::new(legible(&series.name), (14, 0), text(15));
-        area.draw(&(EmptyElement::at((12, 56 + 22 * row)) + marker(at) + name))?;
+        let place = EmptyElement::at((12, 56 + 22 * row));
+        if series.is_level {
+            area.draw(&(place + PathElement::new([(-7, 0), (7, 0)], INK) + name))?;
+        } else {
+            area.draw(&(place + marker(at) + name))?;
+        }
     }
+    Ok(())
+}
+
+fn draw_labels(whole: &Area<'_>, chart: &Chart<'_, '_>, series: &[Series]) -> Result<()> {
+    /// The room that one takes, in pixels.
+    const ROOM: (i32, i32) = (38, 12);
+    let mut taken = Vec::<(i32, i32)>::new();
+    for (at, series) in series.iter().enumerate() {
+        for (point, label) in &series.labels {
+            let (x, y) = chart.backend_coord(point);
+            let is_free = |&(x, y): &(i32, i32)| {
+                taken
+                    .iter()
+                    .all(|other| (x - other.0).abs() > ROOM.0 || (y - other.1).abs() > ROOM.1)
+            };
+            if let Some(place) = [(x + 7, y - 9), (x + 7, y + 10)].into_iter().find(is_free) {
+                let colour = colour(at);
+                whole.draw(&Text::new(legible(label), place, text(13).color(&colour)))?;
+                taken.push(place);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn dash(chart: &mut Chart<'_, '_>, points: Vec<(f64, f64)>) -> Result<()> {
+    chart.draw_series(DashedLineSeries::new(points, 5, 4, INK.into()))?;
     Ok(())
 }
 
@@ -169,7 +225,8 @@ fn text(size: u32) -> TextStyle<'static> {
     ("sans-serif", size).into_font().color(&INK).pos(Pos::new(HPos::Left, VPos::Center))
 }
 
-/// XML has no way to write a control character. Plotters escapes the rest.
+/// XML has no way to write a control character. Plotters escapes the rest. A plot sets nothing as
+/// code, so it needs no backticks.
 fn legible(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(char::is_control, " ").replace('`', "")
 }

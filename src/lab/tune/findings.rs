@@ -1,10 +1,11 @@
 //! What fresh runs make of the best settings that a search found.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Setting};
 use super::goal::{Figures, Goal, is_gain};
 use crate::lab::kit::Spread;
 use crate::metrics::words::{amount, percent, seconds};
@@ -12,6 +13,8 @@ use crate::topology::Plan;
 
 /// A gain must show in all of these but one, as luck would have it do less than once in 25 times.
 pub(super) const ROUNDS: usize = 8;
+/// Settings that look so many times better, and yet did not win steadily, were lost in noise.
+const STRIKING: f64 = 1.25;
 
 /// One change that was tried against the best so far.
 #[derive(Default, Serialize)]
@@ -19,6 +22,10 @@ pub(super) struct Trial {
     pub(super) change: String,
     pub(super) gain: Option<f64>,
     pub(super) kept: bool,
+    /// Whether it won at first, but not when it was tried again.
+    pub(super) taken_back: bool,
+    #[serde(skip)]
+    pub(super) setting: Option<Setting>,
     /// Why it was not to be had, whatever its gain.
     pub(super) refusal: Option<String>,
     /// Its own, and those of the best so far.
@@ -59,6 +66,8 @@ pub(crate) struct Findings {
     pub(crate) verdict: String,
     /// In YAML.
     pub(crate) profile: String,
+    /// What the row `tuned` ran with, if that did not win. In YAML.
+    pub(crate) unconfirmed: Option<String>,
     pub(super) runs: Vec<Confirmed>,
     pub(super) trials: Vec<Trial>,
     /// By id, why it was left alone.
@@ -66,7 +75,34 @@ pub(crate) struct Findings {
     pub(crate) notes: Vec<String>,
 }
 
+impl Trial {
+    pub(super) fn of(setting: &Setting, value: &str) -> Self {
+        let change = format!("{setting}: {value}");
+        Self { change, setting: Some(setting.clone()), ..Self::default() }
+    }
+
+    pub(super) fn of_defaults() -> Self {
+        Self { change: "the defaults".to_owned(), ..Self::default() }
+    }
+
+    pub(super) fn take_back(&mut self, setting: &Setting) {
+        if self.kept && self.setting.as_ref() == Some(setting) {
+            (self.kept, self.taken_back) = (false, true);
+        }
+    }
+}
+
 impl Contender {
+    fn medians(&self) -> Figures {
+        let median = |of: fn(&Figures) -> f64| Spread::of(self.runs.iter().map(of)).median;
+        Figures {
+            per_second: median(|run| run.per_second),
+            p99: Duration::from_secs_f64(median(|run| run.p99.as_secs_f64())),
+            cores: median(|run| run.cores),
+            shed: median(|run| run.shed),
+        }
+    }
+
     pub(super) fn new(name: &'static str, candidate: Candidate) -> Self {
         Self { name, candidate, runs: Vec::new() }
     }
@@ -96,6 +132,11 @@ fn winner(all: &[Contender], goal: Goal) -> usize {
     (1..all.len()).fold(0, |best, at| if beats(at, 0) && beats(at, best) { at } else { best })
 }
 
+/// Whether a contender that lost to `all[best]` has much the better medians.
+fn is_noisy(all: &[Contender], best: usize, goal: Goal) -> bool {
+    all[best + 1..].iter().any(|one| goal.gain(one.medians(), all[best].medians()) > STRIKING)
+}
+
 impl Findings {
     /// The first of `all` is the file, and each is simpler than the next.
     pub(super) fn new(
@@ -113,7 +154,15 @@ impl Findings {
             "{:.2} times as {quality} as the file's own, and better in {rounds_won} of {ROUNDS} fresh rounds",
             gain.median
         );
+        let is_noisy = is_noisy(&all, best, goal);
         let mut verdict = match settings {
+            "defaults" if is_noisy => format!(
+                "The runs were too noisy to tell whether any settings beat the defaults, which are {evidence}."
+            ),
+            _ if is_noisy => {
+                "The runs were too noisy to tell whether any settings beat the file's own."
+                    .to_owned()
+            }
             "tuned" => format!("The tuned settings are {evidence}."),
             "defaults" => format!(
                 "The defaults are as good as any settings that were found. They are {evidence}."
@@ -135,6 +184,13 @@ impl Findings {
                 seconds(p99.median / 1e9),
             );
         }
+        let tuned = all[best + 1..].iter().find(|one| one.name == "tuned");
+        let of_latency = " It is in p99, or in CPU time if both are within the bound.";
+        let gain = format!(
+            "GAIN is the median of each round's gain over the file, so it can differ from the ratio \
+             of two rows.{}",
+            if meets_bound.is_some() { of_latency } else { "" }
+        );
         Self {
             topology: plan.name.clone(),
             goal,
@@ -143,10 +199,11 @@ impl Findings {
             meets_bound,
             verdict,
             profile: all[best].candidate.profile(),
+            unconfirmed: tuned.map(|tuned| tuned.candidate.profile()),
             runs,
             trials,
             fixed_parallelism: BTreeMap::new(),
-            notes: Vec::new(),
+            notes: Vec::from_iter((all.len() > 1).then_some(gain)),
         }
     }
 
@@ -174,11 +231,14 @@ impl Findings {
 mod tests {
     use super::*;
 
-    fn winner_of(speeds: &[[f64; 4]]) -> usize {
-        let contender = |speeds: &[f64; 4]| Contender {
+    fn contender(speeds: &[f64; 4]) -> Contender {
+        Contender {
             runs: speeds.map(|per_second| Figures { per_second, ..Figures::default() }).into(),
-            ..Contender::new("", Candidate::default())
-        };
+            ..Contender::new("tuned", Candidate::defaults())
+        }
+    }
+
+    fn winner_of(speeds: &[[f64; 4]]) -> usize {
         winner(&Vec::from_iter(speeds.iter().map(contender)), Goal::Throughput)
     }
 
@@ -190,5 +250,31 @@ mod tests {
         assert_eq!(winner_of(&[file, twice, [2.02, 2.02, 4.1, 4.1]]), 1);
         assert_eq!(winner_of(&[file, twice, [2.4, 2.4, 3.9, 4.8]]), 2);
         assert_eq!(winner_of(&[file, file, twice]), 2);
+    }
+
+    #[test]
+    fn a_large_gain_that_is_not_steady_is_put_down_to_noise() {
+        let mut topology = crate::Topology::new("noisy");
+        topology.spout("rows", crate::Generator::new);
+        let plan = Plan::new(topology).unwrap();
+        let against = |speeds| {
+            let all = vec![Contender { name: "file", ..contender(&[1.0; 4]) }, contender(&speeds)];
+            Findings::new(&plan, Goal::Throughput, all, Vec::new(), true)
+        };
+        let noisy = against([3.0, 0.9, 3.0, 0.9]);
+        assert!(noisy.verdict.contains("too noisy") && !noisy.improved);
+        assert_eq!(noisy.unconfirmed.as_deref(), Some("reset: true\n"));
+        assert!(against([1.1, 0.9, 1.1, 0.9]).verdict.contains("as good as any"));
+        assert_eq!(against([2.0; 4]).unconfirmed, None);
+    }
+
+    #[test]
+    fn a_change_that_is_taken_back_is_no_longer_kept() {
+        let [slots, bytes] = ["ring_slots", "batch_bytes"].map(Setting::overall);
+        let mut trial = Trial { kept: true, ..Trial::of(&slots, "2") };
+        trial.take_back(&bytes);
+        assert!(trial.kept);
+        trial.take_back(&slots);
+        assert!(!trial.kept && trial.taken_back);
     }
 }

@@ -8,6 +8,8 @@ use crate::lab::kit::Spread;
 const MARGIN: f64 = 1.05;
 /// A change that does worse than this in its first pair gets no second.
 const HOPELESS: f64 = 0.9;
+/// How many times as much a run may drop, by chance. One that dropped nothing allows nothing.
+const SHED_TOLERANCE: f64 = 1.02;
 pub(super) const MOST_PAIRS: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +37,7 @@ impl Goal {
     pub(super) fn gain(self, one: Figures, other: Figures) -> f64 {
         match self {
             // To do less of the work is no gain.
-            _ if one.shed > other.shed + 0.01 => 0.0,
+            _ if one.shed > other.shed * SHED_TOLERANCE => 0.0,
             Self::Throughput => one.per_second / other.per_second,
             Self::Latency { p99, .. } if one.p99.max(other.p99) <= p99 => other.cores / one.cores,
             Self::Latency { .. } => other.p99.div_duration_f64(one.p99),
@@ -91,6 +93,9 @@ mod tests {
         let run = |per_second, shed| Figures { per_second, shed, ..Figures::default() };
         assert_eq!(Goal::Throughput.gain(run(9.0, 0.5), run(3.0, 0.5)), 3.0);
         assert_eq!(Goal::Throughput.gain(run(9.0, 0.6), run(3.0, 0.5)), 0.0);
+        assert_eq!(Goal::Throughput.gain(run(9.0, 0.505), run(3.0, 0.5)), 3.0);
+        assert_eq!(Goal::Throughput.gain(run(9.0, 1e-6), run(3.0, 0.0)), 0.0);
+        assert_eq!(Goal::Throughput.gain(run(9.0, 0.0), run(3.0, 0.0)), 3.0);
     }
 
     #[test]

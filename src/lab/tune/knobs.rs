@@ -60,10 +60,9 @@ impl Knobs {
             ("wait_strategy", &["block", "progressive", "yield", "spin"][..]),
             ("batch_bytes", &["2KiB", "8KiB", "32KiB", "128KiB"]),
             ("ring_slots", &["2", "8", "32", "128"]),
-            ("max_pending", &["1024", "32768", "262144"]),
             ("pinning", &["true", "false"]),
         ];
-        let owned = |values: &[&str]| values.iter().map(|&value| value.to_owned()).collect();
+        let owned = |values: &[&str]| Vec::from_iter(values.iter().map(|&value| value.to_owned()));
         // A thread with no core of its own gets one soonest by waking, so its best wait may differ.
         for (_, planned) in
             busiest.iter().filter(|(_, planned)| planned.placement.blocking).take(MOST_COMPONENTS)
@@ -71,6 +70,16 @@ impl Knobs {
             all.push((Setting::of(&planned.id, "wait_strategy"), owned(&["block"])));
         }
         all.extend(overall.map(|(key, values)| (Setting::overall(key), owned(values))));
+        // A setting for all leaves a `max_pending` of 1 alone.
+        let pending = owned(&["1024", "32768", "262144"]);
+        let spouts = plan.components.iter().filter(|planned| planned.is_source);
+        let (strict, others): (Vec<_>, Vec<_>) = spouts.partition(|spout| is_strict(spout));
+        if !others.is_empty() {
+            all.push((Setting::overall("max_pending"), pending.clone()));
+        }
+        for spout in strict.iter().filter(|_| !stage.keeps_order) {
+            all.insert(0, (Setting::of(&spout.id, "max_pending"), pending.clone()));
+        }
         let fewer = doublings(cores.len()).filter(|&count| count < cores.len());
         all.push((
             Setting::overall("cores"),
@@ -89,6 +98,11 @@ impl Knobs {
         }
         Self { all, fixed }
     }
+}
+
+/// Whether it is a spout that sends one root at a time, as those do that need strict order.
+pub(super) fn is_strict(planned: &Planned) -> bool {
+    planned.is_source && planned.settings.max_pending == 1
 }
 
 /// What `setting` is in `plan`, as [`Knobs`] write it, if it is the same throughout and can be told.

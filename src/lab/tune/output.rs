@@ -11,6 +11,9 @@ use super::goal::Goal;
 use crate::lab::kit::{Axis, Page, Plot, Series};
 use crate::manifest::Profile;
 
+const RESULT: &str = "tune-result";
+const SEARCH: &str = "tune-search";
+
 pub(crate) struct Output {
     /// `None` for no profile.
     pub(crate) profile: Option<PathBuf>,
@@ -25,9 +28,8 @@ impl Output {
         self.profile.iter().try_for_each(|path| self.check_profile(path))?;
         let is_taken = self.report.is_some() && self.report == self.profile;
         ensure!(!is_taken, "the report and the profile cannot be the same file");
-        let is_file = self.plots.as_ref().is_some_and(|path| path.exists() && !path.is_dir());
-        ensure!(!is_file, "`--plots` needs a folder");
-        self.report.iter().try_for_each(|path| Page::check_path(path))
+        self.report.iter().try_for_each(|path| Page::check_path(path))?;
+        self.plots.iter().try_for_each(|folder| Page::check_plots(folder, &[RESULT, SEARCH]))
     }
 
     fn check_profile(&self, path: &Path) -> Result<()> {
@@ -78,12 +80,15 @@ fn page(findings: &Findings) -> Page {
     let (header, rows) = findings.table();
     page.heading("Fresh runs")
         .plot(
-            "tune-result",
+            RESULT,
             Plot::bars("Before and after, in fresh runs", "settings", &names, &axis, &[bars]),
         )
         .table(1, header, rows)
         .heading("The profile")
-        .code(&findings.profile);
+        .code(if findings.improved { &findings.profile } else { "# It changes nothing." });
+    if let Some(tuned) = &findings.unconfirmed {
+        page.text("The row `tuned`, which did not win, ran with:").code(tuned);
+    }
 
     let measured =
         (1..).map(f64::from).zip(trials).filter_map(|(at, trial)| Some((at, trial.figures?)));
@@ -91,14 +96,23 @@ fn page(findings: &Findings) -> Page {
         Series::line("the best so far", measured.clone().map(|(at, (_, best))| (at, best))),
         Series::line("with one change", measured.map(|(at, (own, _))| (at, own))),
     ];
-    let rows = (1..).zip(trials).map(|(at, Trial { change, gain, kept, refusal, .. })| {
-        let fate = refusal.as_deref().unwrap_or(if *kept { "kept" } else { "" });
+    let rows = (1..).zip(trials).map(|(at, trial)| {
+        let Trial { change, gain, kept, taken_back, refusal, setting, .. } = trial;
+        let is_confirmed =
+            findings.improved && (setting.is_none() || findings.unconfirmed.is_none());
+        let fate = match refusal {
+            Some(refusal) => refusal,
+            None if *taken_back => "won, and was taken back",
+            None if *kept && is_confirmed => "kept",
+            None if *kept => "won, but not in the fresh runs",
+            None => "",
+        };
         let gain = gain.map_or(String::new(), |gain| format!("{gain:.2}×"));
         [at.to_string(), change.clone(), fate.to_owned(), gain]
     });
     page.heading("The search")
         .plot(
-            "tune-search",
+            SEARCH,
             Plot::lines(
                 "Each change beside the best so far",
                 &Axis::plain("trial"),

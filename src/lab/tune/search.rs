@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::candidate::{Candidate, Setting};
 use super::findings::{Contender, Findings, ROUNDS, Trial};
 use super::goal::{Figures, Goal, MOST_PAIRS, decide};
-use super::knobs::{Knobs, present};
+use super::knobs::{Knobs, is_strict, present};
 use super::sample::Sample;
 use super::stage::Stage;
 use crate::lab::kit::Spread;
@@ -56,14 +56,22 @@ pub(crate) fn tune(request: &Request<'_>) -> Result<Findings> {
     let mut search = Search { request, stage, sample, end, best, trials, spent };
 
     if job.has_tuning() {
-        search.challenge("the defaults".to_owned(), Candidate::defaults())?;
+        search.challenge(Trial::of_defaults(), Candidate::defaults())?;
     }
     let plan = search.stage.plan(&search.best)?;
     let knobs = Knobs::of(&plan, &first.report.metrics, &search.stage, &search.sample);
     let is_complete = search.descend(&knobs)?;
     search.prune()?;
     let contenders = search.confirm()?;
-    let mut findings = Findings::new(&plan, goal, contenders, search.trials, job.has_tuning());
+    let is_set = job.has_tuning() || job.has_profiles();
+    let mut findings = Findings::new(&plan, goal, contenders, search.trials, is_set);
+    if job.has_profiles() {
+        findings.notes.push("Each row is with the profiles that were given.".into());
+    }
+    if keeps_order && plan.components.iter().any(is_strict) {
+        let strict = "A `max_pending` of 1 keeps strict order, so only `--any-order` raises it.";
+        findings.notes.push(strict.into());
+    }
     findings.notes.extend(search.sample.notes());
     let writes_lines = |planned: &Planned| {
         !planned.is_source && ["stdout", "file"].iter().any(|part| job.says(&planned.id, part))
@@ -98,7 +106,7 @@ impl Search<'_> {
                     return Ok(false);
                 }
                 let challenger = self.best.clone().with(setting, value);
-                if self.challenge(format!("{setting}: {value}"), challenger)? {
+                if self.challenge(Trial::of(setting, value), challenger)? {
                     turns_left = knobs.all.len() - 1;
                 }
             }
@@ -107,7 +115,8 @@ impl Search<'_> {
     }
 
     fn present(&self, setting: &Setting) -> Result<Option<String>> {
-        let is_usual = self.best.reset || !self.request.job.has_tuning();
+        let job = self.request.job;
+        let is_usual = (self.best.reset || !job.has_tuning()) && !job.has_profiles();
         let wait = (setting.key == "wait_strategy" && is_usual).then_some("progressive");
         let given = self.best.get(setting).or(wait).map(str::to_owned);
         Ok(given.or(present(&self.stage.plan(&self.best)?, setting)))
@@ -128,16 +137,16 @@ impl Search<'_> {
             if duel.is_ok_and(|pairs| !self.wins(&pairs)) && self.has_same_results(&simpler) {
                 (self.request.progress)(&format!("took back {setting}"), true);
                 self.best = simpler;
+                self.trials.iter_mut().for_each(|trial| trial.take_back(&setting));
             }
         }
         Ok(())
     }
 
     /// Says whether `challenger` has become the best.
-    fn challenge(&mut self, change: String, challenger: Candidate) -> Result<bool> {
-        (self.request.progress)(&format!("trying {change}"), false);
+    fn challenge(&mut self, mut trial: Trial, challenger: Candidate) -> Result<bool> {
+        (self.request.progress)(&format!("trying {}", trial.change), false);
         let (goal, best) = (self.request.goal, self.best.clone());
-        let mut trial = Trial { change, ..Trial::default() };
         match self.duel(&challenger, &best) {
             // Such as a core of its own where none is left.
             Err(error) => trial.refusal = Some(format!("{error:#}")),

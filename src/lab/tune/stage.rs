@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use rustix::time::{ClockId, clock_gettime};
 
 use super::candidate::{Candidate, Setting};
 use super::goal::Figures;
 use super::metered::meter;
 use super::stub::{Digest, Stub};
+use crate::lab::kit::cpu;
 use crate::manifest::{Profile, Rehearsal, Staging};
 use crate::metrics::{Counts, Latency};
 use crate::topology::Plan;
@@ -91,9 +91,7 @@ impl Stage<'_> {
     }
 
     fn topology(&self, candidate: &Candidate, staging: &Staging<Stub>) -> Result<Topology> {
-        let mut topology = self.job.stage(staging)?;
-        Profile::parse("the candidate", candidate.profile())?.apply(&mut topology)?;
-        Ok(topology)
+        Ok(self.job.stage(staging, &Profile::parse("the candidate", candidate.profile())?)?)
     }
 
     fn run(&self, mut topology: Topology, load: Load) -> Result<Outcome> {
@@ -105,10 +103,10 @@ impl Stage<'_> {
         let sources = Vec::from_iter(sources.map(|planned| planned.id.clone()));
 
         let running = Running::of_plan(plan)?;
-        let (started, cpu_before) = (running.elapsed(), cpu_time());
+        let (started, cpu_before) = (running.elapsed(), cpu::of_process());
         running.activate();
         self.attend(&running, load.limit)?;
-        let cpu = cpu_time() - cpu_before;
+        let cpu = cpu::of_process() - cpu_before;
         let report = running.wait().or_else(RunError::allow_incomplete)?;
 
         let elapsed = report.metrics.elapsed.saturating_sub(started).max(Duration::from_micros(1));
@@ -155,8 +153,4 @@ impl Stage<'_> {
         ensure!(!self.is_interrupted.load(Ordering::Relaxed), "interrupted, so nothing is written");
         Ok(())
     }
-}
-
-fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }

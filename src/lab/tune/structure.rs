@@ -12,11 +12,10 @@ pub(super) fn fixes_tasks(plan: &Plan, at: usize, stage: &Stage<'_>) -> Option<&
     let planned = &plan.components[at];
     let (effect, is_stateless) = (stage.job.effect(&planned.id), planned.declaration.is_stateless);
     let is_spread = |grouping: &Grouping| match grouping {
-        Grouping::Fields(_) | Grouping::ConsistentHash(_) => true,
         Grouping::Shuffle | Grouping::LoadAware | Grouping::LocalOrShuffle | Grouping::None => {
             is_stateless
         }
-        _ => false,
+        _ => is_keyed(grouping),
     };
     let edges = &planned.inputs;
     let rules = [
@@ -55,15 +54,22 @@ fn keepers_of_order(plan: &Plan, stage: &Stage<'_>) -> BTreeSet<usize> {
             _ => stage.keeps_order,
         }
     };
-    let (mut keepers, mut next) =
-        (BTreeSet::new(), Vec::from_iter(plan.components.iter().filter(minds_order)));
-    while let Some(reader) = next.pop() {
-        for edge in &reader.inputs {
-            let source = &plan.components[edge.source];
-            let is_new = source.tasks.len() == 1 && keepers.insert(edge.source);
-            // Event time undoes any disorder before it.
-            next.extend((is_new && !source.declaration.follows_watermarks).then_some(source));
+    let readers = plan.components.iter().filter(minds_order);
+    let mut next = Vec::from_iter(readers.flat_map(|reader| &reader.inputs));
+    let mut passed = BTreeSet::new();
+    while let Some(edge) = next.pop() {
+        let source = &plan.components[edge.source];
+        // Event time undoes any disorder before it.
+        if passed.insert(edge.source) && !source.declaration.follows_watermarks {
+            // Several tasks still keep the order of each key, if its tuples all go to one.
+            let is_single = source.tasks.len() == 1;
+            next.extend(source.inputs.iter().filter(|edge| is_single || is_keyed(&edge.grouping)));
         }
     }
-    keepers
+    passed.retain(|&at| plan.components[at].tasks.len() == 1);
+    passed
+}
+
+fn is_keyed(grouping: &Grouping) -> bool {
+    matches!(grouping, Grouping::Fields(_) | Grouping::ConsistentHash(_))
 }

@@ -8,14 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use core_affinity::CoreId;
-use rustix::time::{ClockId, clock_gettime};
 
 use crate::Inlet;
 use crate::clock::Clock;
-
-fn cpu_time(clock: ClockId) -> Duration {
-    clock_gettime(clock).try_into().unwrap_or_default()
-}
+use crate::lab::kit::cpu;
 
 /// Threads that never rest. Like other programs, they are pinned without the engine's knowledge.
 #[derive(Default)]
@@ -36,7 +32,7 @@ impl Neighbours {
                     // Each look at the thread's clock lets the scheduler in, so they are few.
                     let began = Instant::now();
                     while began.elapsed() < Duration::from_millis(1) {}
-                    let used = cpu_time(ClockId::ThreadCPUTime);
+                    let used = cpu::of_thread();
                     let fresh = used - std::mem::replace(&mut counted, used);
                     used_ns.fetch_add(fresh.as_nanos() as u64, Ordering::Relaxed);
                 }
@@ -57,6 +53,7 @@ impl Drop for Neighbours {
 /// The clocks at one moment, as the thread that makes or watches the load reads them.
 pub(super) struct Reading {
     at: Instant,
+    own: Duration,
     /// All that the process has used, but for this thread and the neighbours.
     engine: Duration,
     neighbours: Duration,
@@ -66,6 +63,8 @@ pub(super) struct Reading {
 /// What went on between two readings, for each second.
 pub(super) struct Usage {
     pub(super) tuples: f64,
+    /// That of the thread that took the readings.
+    pub(super) own: f64,
     pub(super) engine: f64,
     pub(super) neighbours: f64,
 }
@@ -73,15 +72,16 @@ pub(super) struct Usage {
 impl Reading {
     pub(super) fn now(neighbours: &Neighbours, tuples: u64) -> Self {
         let neighbours = Duration::from_nanos(neighbours.shared.1.load(Ordering::Relaxed));
-        let others = cpu_time(ClockId::ThreadCPUTime) + neighbours;
-        let engine = cpu_time(ClockId::ProcessCPUTime).saturating_sub(others);
-        Self { at: Instant::now(), engine, neighbours, tuples }
+        let own = cpu::of_thread();
+        let engine = cpu::of_process().saturating_sub(own + neighbours);
+        Self { at: Instant::now(), own, engine, neighbours, tuples }
     }
 
     pub(super) fn since(&self, earlier: &Self) -> Usage {
         let elapsed = self.at - earlier.at;
         Usage {
             tuples: (self.tuples - earlier.tuples) as f64 / elapsed.as_secs_f64(),
+            own: (self.own - earlier.own).div_duration_f64(elapsed),
             engine: self.engine.saturating_sub(earlier.engine).div_duration_f64(elapsed),
             neighbours: (self.neighbours - earlier.neighbours).div_duration_f64(elapsed),
         }

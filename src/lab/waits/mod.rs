@@ -1,4 +1,5 @@
 //! Latency against CPU use, for each wait strategy or profile at several offered rates.
+#![cfg(feature = "cli")]
 
 mod load;
 mod report;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
 
-pub(crate) use report::{notes, page, table};
+pub(crate) use report::{PLOTS, notes, page, table, warnings};
 
 use super::kit::Spread;
 use crate::manifest::{Faults, Profile, parse_duration};

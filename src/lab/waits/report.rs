@@ -7,6 +7,16 @@ use crate::metrics::words::{amount, percent, seconds};
 
 /// Runs that differ by more than this share of their median say little.
 const WIDE_SPREAD: f64 = 0.5;
+/// A thread that spins and gets less of its core than this had to share it.
+const WHOLE_CORE: f64 = 0.8;
+
+/// What the plots are saved as. The first is also saved for each rate, with that after it.
+pub(crate) const PLOTS: [&str; 5] = [TRADE, MEDIAN, TAIL, CPU, TOP];
+const TRADE: &str = "latency-cpu";
+const MEDIAN: &str = "latency-rate";
+const TAIL: &str = "p99-rate";
+const CPU: &str = "cpu-rate";
+const TOP: &str = "top-rate";
 
 type Figure = fn(&Sample<Spread>) -> Option<Spread>;
 
@@ -29,6 +39,7 @@ pub(crate) fn table(outcomes: &[Outcome]) -> ([&'static str; 9], Vec<[String; 9]
             time(figures.p99_ns),
             time(figures.p999_ns),
             match disagreement(outcome) {
+                _ if outcome.runs == 1 => "-".to_owned(),
                 spread @ ..1.0 => format!("±{}", percent(spread)),
                 _ => ">100%".to_owned(),
             },
@@ -52,13 +63,29 @@ pub(crate) fn notes(outcomes: &[Outcome]) -> Vec<&'static str> {
             outcomes.iter().any(|one| one.neighbours > 0),
             "OTHERS is the CPU that the neighbours got.",
         ),
-        (true, "SPREAD is half the range over the runs, of P50 or of the top rate."),
+        (
+            outcomes.iter().any(|one| one.runs > 1),
+            "SPREAD is half the range over the runs, of P50 or of the top rate.",
+        ),
+    ];
+    let notes = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note));
+    notes.chain(warnings(outcomes)).collect()
+}
+
+/// Why the figures may not be trusted.
+pub(crate) fn warnings(outcomes: &[Outcome]) -> impl Iterator<Item = &'static str> {
+    let warnings = [
+        (
+            outcomes.iter().any(|one| one.medians.spinner_cpu.is_some_and(|cpu| cpu < WHOLE_CORE)),
+            "The machine was busy: a thread that spins got far less than its core. Stop other \
+             programs, lift any CPU quota, and measure again.",
+        ),
         (
             outcomes.iter().any(|one| disagreement(one) > WIDE_SPREAD),
             "Some runs disagree widely. Was the machine busy? More `--runs` would tell.",
         ),
     ];
-    notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect()
+    warnings.into_iter().filter_map(|(holds, warning)| holds.then_some(warning))
 }
 
 fn share(cores: f64) -> String {
@@ -79,11 +106,12 @@ pub(crate) fn page(experiment: &Experiment, outcomes: &[Outcome]) -> Page {
         let plot = Plot::bars("Top rate", "", &names, &Axis::amount("tuples a second"), &rates);
         page.heading("Top rate")
             .text(
-                "Spouts send as fast as they can, through a fields grouping, to bolts \
-                that do nothing. Here the engine has the generator's core too, and the \
+                "Spouts send tracked rows of text as fast as they can, through a fields grouping \
+                and bolts that pass them on, to a sink with a thread of its own. \
+                Here the engine has the generator's core too, and the \
                 spouts count as its work.",
             )
-            .plot("top-rate", plot);
+            .plot(TOP, plot);
     }
     let (header, rows) = table(outcomes);
     page.heading("All figures").text(&notes(outcomes).join(" ")).table(1, header, rows);
@@ -133,11 +161,21 @@ fn add_paced(page: &mut Page, outcomes: &[&Outcome]) {
             _ => amount(rates[0]),
         };
         let title = format!("Median latency against CPU use, at {listed} tuples a second");
-        Plot::lines(&title, &cpu, &median, &series(rates, |one| one.medians.cpu, |of| of.p50_ns))
+        let label = |one: &&Outcome| {
+            let rate = one.rate.filter(|_| rates.len() > 1)?;
+            Some(((one.medians.cpu, one.medians.p50_ns?), offered.tick(rate)))
+        };
+        let lines = series(rates, |one| one.medians.cpu, |of| of.p50_ns).into_iter();
+        let lines =
+            lines.zip(&contenders).map(|(line, own)| line.labelled(own.iter().filter_map(label)));
+        Plot::lines(&title, &cpu, &median, &Vec::from_iter(lines))
     };
     page.heading("The trade")
-        .text("Lower and further left is better. A line joins the rates in order.")
-        .plot("latency-cpu", trade(&rates));
+        .text(
+            "Lower and further left is better. A line joins the rates in order, and each point has \
+             its rate beside it where there is room.",
+        )
+        .plot(TRADE, trade(&rates));
     if rates.len() == 1 {
         return;
     }
@@ -145,11 +183,42 @@ fn add_paced(page: &mut Page, outcomes: &[&Outcome]) {
         Plot::lines(title, &offered, up, &series(&rates, |one| one.rate.unwrap_or_default(), y))
     };
     page.heading("As the rate grows")
-        .plot("latency-rate", by_rate("Median latency", &median, |of| of.p50_ns))
-        .plot("p99-rate", by_rate("99th percentile", &tail, |of| of.p99_ns))
-        .plot("cpu-rate", by_rate("CPU use", &cpu, |of| Some(of.cpu)))
+        .plot(MEDIAN, by_rate("Median latency", &median, |of| of.p50_ns))
+        .plot(TAIL, by_rate("99th percentile", &tail, |of| of.p99_ns))
+        .plot(CPU, by_rate("CPU use", &cpu, |of| Some(of.cpu)))
         .heading("The trade at each rate");
     for &rate in &rates {
-        page.plot(format!("latency-cpu-{rate}"), trade(&[rate]));
+        page.plot(format!("{TRADE}-{rate}"), trade(&[rate]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn one_run(spinner_cpu: f64) -> [Outcome; 1] {
+        let (p50_ns, p99_ns, p999_ns) = (Some(1e3), Some(2e3), Some(3e3));
+        let (tuples_per_second, cpu, neighbour_cpu) = (1e3, spinner_cpu, 0.0);
+        let spinner_cpu = Some(spinner_cpu);
+        let medians =
+            Sample { tuples_per_second, cpu, neighbour_cpu, p50_ns, p99_ns, p999_ns, spinner_cpu };
+        [Outcome {
+            wait: Some("spin".into()),
+            profile: None,
+            rate: Some(1e3),
+            medians,
+            spread: Sample::spread(&[medians]),
+            runs: 1,
+            seconds: 1.0,
+            neighbours: 0,
+            seed: 1,
+        }]
+    }
+
+    #[test]
+    fn one_run_has_no_spread_but_can_show_a_busy_machine() {
+        assert_eq!(table(&one_run(0.97)).1[0][7], "-");
+        assert_eq!(warnings(&one_run(0.97)).count(), 0);
+        assert!(notes(&one_run(0.5)).concat().contains("The machine was busy"));
     }
 }

@@ -7,15 +7,17 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use super::load::{Generator, Neighbours, Reading, Usage};
-use super::{Contender, Experiment};
+use super::{Contender, Experiment, Setting};
 use crate::clock::Clock;
 use crate::lab::kit::{Delays, Spread, Stopwatch};
 use crate::metrics::Latency;
 use crate::runtime::Reseating;
-use crate::{Bolt, Emitter, Next, Running, SpoutEmitter, Topology, Tuple};
+use crate::{Bolt, Emitter, Next, Running, SpoutEmitter, Topology, Tuple, Wait};
 
 /// The most spouts, and bolts, that look for the top rate.
 const WIDEST: usize = 4;
+/// The text in each of their tuples is about as long as a line of a log.
+const ROW_BYTES: usize = 200;
 
 /// The figures of one run, or of several.
 #[derive(Clone, Copy, Serialize)]
@@ -28,6 +30,9 @@ pub(super) struct Sample<T> {
     pub(super) p50_ns: Option<T>,
     pub(super) p99_ns: Option<T>,
     pub(super) p999_ns: Option<T>,
+    /// The least that a thread got of a core on which it alone was to spin, if there was one.
+    #[serde(skip)]
+    pub(super) spinner_cpu: Option<T>,
 }
 
 impl Sample<f64> {
@@ -41,6 +46,7 @@ impl Sample<f64> {
             p50_ns: at(50.0),
             p99_ns: at(99.0),
             p999_ns: at(99.9),
+            spinner_cpu: None,
         }
     }
 
@@ -56,6 +62,7 @@ impl Sample<f64> {
             p50_ns: of_timed(|run| run.p50_ns),
             p99_ns: of_timed(|run| run.p99_ns),
             p999_ns: of_timed(|run| run.p999_ns),
+            spinner_cpu: of_timed(|run| run.spinner_cpu),
         }
     }
 }
@@ -70,6 +77,7 @@ impl Sample<Spread> {
             p50_ns: self.p50_ns.map(median),
             p99_ns: self.p99_ns.map(median),
             p999_ns: self.p999_ns.map(median),
+            spinner_cpu: self.spinner_cpu.map(median),
         }
     }
 }
@@ -108,7 +116,13 @@ pub(super) fn run(
     };
     let usage = thread::scope(|scope| scope.spawn(generate).join());
     running.wait()?;
-    Ok(Sample::new(&usage.map_err(|_| anyhow!("the generator panicked"))??, &delays.read()))
+    let usage = usage.map_err(|_| anyhow!("the generator panicked"))??;
+    // Threads that are not pinned may come to the generator's core.
+    let are_apart = core.is_some() && tasks.iter().any(|task| task.core.is_some());
+    let spins_alone =
+        experiment.neighbours == 0 && matches!(contender.setting, Setting::Wait(Wait::Spin));
+    let least = if spins_alone { usage.own.min(usage.engine) } else { usage.own };
+    Ok(Sample { spinner_cpu: are_apart.then_some(least), ..Sample::new(&usage, &delays.read()) })
 }
 
 /// All but the generator's.
@@ -126,10 +140,6 @@ fn start_path(
 ) -> Result<Running> {
     let (delays, clock) = (delays.clone(), clock.clone());
     let timer = move || Timer { stopwatch: delays.stopwatch(warm_up), clock: clock.clone() };
-    let relay = |tuple: Tuple<'_>, out: &mut Emitter| {
-        out.emit(tuple);
-        Ok(())
-    };
     let mut topology = Topology::new("waits");
     topology.inlet("requests").outputs(["due"]);
     topology.bolt_fn("relay", relay).outputs(["due"]).shuffle("requests");
@@ -140,6 +150,11 @@ fn start_path(
     running
         .reseat(Reseating { cores: Some(engine_cores(cores).into()), ..Reseating::default() })?;
     Ok(running)
+}
+
+fn relay(tuple: Tuple<'_>, out: &mut Emitter) -> Result<()> {
+    out.emit(tuple);
+    Ok(())
 }
 
 struct Timer {
@@ -154,22 +169,26 @@ impl Bolt for Timer {
     }
 }
 
-/// Spouts send as fast as they can to bolts on every core. They are part of the engine's work.
+/// Spouts send tracked rows of text as fast as they can, through bolts on every core, to a sink that
+/// has a thread of its own as the built-in ones do. The spouts are part of the engine's work.
 fn top_rate(
     experiment: &Experiment,
     contender: &Contender,
     cores: &[usize],
 ) -> Result<Sample<f64>> {
     let (width, mut key) = (cores.len().min(WIDEST), 0_i64);
+    let text = "x".repeat(ROW_BYTES);
     // It reads no clock, which would cost more than the engine does for a tuple.
     let flood = move |out: &mut SpoutEmitter| {
         key += 1;
-        out.emit((key, key % 100, 1_i64));
+        out.reliable().emit((key, text.as_str()));
         Ok(Next::Ready)
     };
     let mut topology = Topology::new("top-rate");
-    topology.spout_fn("flood", flood).outputs(["key", "price", "size"]).parallelism(width);
-    topology.bolt_fn("sink", |_, _| Ok(())).parallelism(width).fields("flood", ["key"]);
+    topology.spout_fn("flood", flood).outputs(["key", "text"]).parallelism(width);
+    let relays = topology.bolt_fn("relay", relay).outputs(["key", "text"]);
+    relays.parallelism(width).fields("flood", ["key"]);
+    topology.bolt_fn("sink", |_, _| Ok(())).blocking().shuffle("relay");
     contender.apply(&mut topology)?;
     let running = Running::start(topology)?;
     let neighbours = Neighbours::start(experiment.neighbours, engine_cores(cores))?;

@@ -71,7 +71,7 @@ pub(crate) fn parse_cores(list: &str) -> Option<Vec<usize>> {
 }
 
 /// The reverse of [`parse_cores`].
-#[cfg(feature = "lab")]
+#[cfg(feature = "cli")]
 pub(crate) fn list_cores(cores: &[usize]) -> String {
     let runs = cores.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),

@@ -34,7 +34,7 @@ pub(in crate::runtime) fn offered_cores() -> Offer {
 }
 
 /// As many of the [offered cores](offered_cores) as the CPU quota of the process is good for.
-#[cfg(any(feature = "lab", feature = "web"))]
+#[cfg(feature = "web")]
 pub(crate) fn usable_cores() -> Vec<usize> {
     let Offer { mut cores, most } = offered_cores();
     cores.truncate(most);

@@ -18,7 +18,7 @@ use std::thread::JoinHandle;
 use anyhow::{Context as _, Result};
 
 pub(super) use cores::offered_cores;
-#[cfg(any(feature = "lab", feature = "web"))]
+#[cfg(feature = "web")]
 pub(crate) use cores::usable_cores;
 pub(crate) use floor::CoreNeeds;
 pub(super) use rebalance::Desk;
