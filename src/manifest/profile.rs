@@ -196,7 +196,8 @@ impl Profile {
         let Heading { reset } = file.take(&mut faults).unwrap_or_default();
         let [config, blocking, components] =
             ["config", "blocking", "components"].map(|key| file.raw(key));
-        for Entry { key, place, .. } in root.entries() {
+        // Here `blocking` is the section, and not a component's setting.
+        for Entry { key, place, .. } in root.entries().iter().filter(|one| one.key != "blocking") {
             let anywhere = ANYWHERE.contains(&key.as_str());
             if let Some(home) = home_of(key).or(anywhere.then_some("config")) {
                 file.raw(key);

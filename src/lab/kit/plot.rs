@@ -109,8 +109,9 @@ impl Plot {
         y: &Axis,
         series: &[Series],
     ) -> Self {
+        let groups = Vec::from_iter(groups.iter().map(|name| legible(name)));
         let width = 0.8 / series.iter().filter(|series| !series.is_level).count() as f64;
-        Self::draw(title, (label, Scale::of_names(groups)), y, series, |chart, at, points| {
+        Self::draw(title, (label, Scale::of_names(&groups)), y, series, |chart, at, points| {
             if series[at].is_level {
                 let across =
                     |&(x, y): &(f64, Spread)| vec![(x - 0.45, y.median), (x + 0.45, y.median)];

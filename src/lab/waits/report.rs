@@ -106,8 +106,8 @@ pub(crate) fn page(experiment: &Experiment, outcomes: &[Outcome]) -> Page {
         let plot = Plot::bars("Top rate", "", &names, &Axis::amount("tuples a second"), &rates);
         page.heading("Top rate")
             .text(
-                "Spouts send tracked rows of text as fast as they can, through a fields grouping \
-                and bolts that pass them on, to a sink with a thread of its own. \
+                "Spouts send tracked keys as fast as they can. Bolts add text, and the rows cross \
+                a fields grouping on their way to a sink with a thread of its own. \
                 Here the engine has the generator's core too, and the \
                 spouts count as its work.",
             )

@@ -169,25 +169,30 @@ impl Bolt for Timer {
     }
 }
 
-/// Spouts send tracked rows of text as fast as they can, through bolts on every core, to a sink that
-/// has a thread of its own as the built-in ones do. The spouts are part of the engine's work.
+/// Spouts send tracked keys as fast as they can. Bolts on every core add text, and pass the rows to
+/// a sink that has a thread of its own, as the built-in ones do. The spouts are the engine's work too.
 fn top_rate(
     experiment: &Experiment,
     contender: &Contender,
     cores: &[usize],
 ) -> Result<Sample<f64>> {
     let (width, mut key) = (cores.len().min(WIDEST), 0_i64);
-    let text = "x".repeat(ROW_BYTES);
     // It reads no clock, which would cost more than the engine does for a tuple.
     let flood = move |out: &mut SpoutEmitter| {
         key += 1;
-        out.reliable().emit((key, text.as_str()));
+        out.reliable().emit((key,));
         Ok(Next::Ready)
     };
+    let text = "x".repeat(ROW_BYTES);
+    let enrich = move |tuple: Tuple<'_>, out: &mut Emitter| {
+        out.emit((tuple.get::<i64>(0)?, text.as_str()));
+        Ok(())
+    };
     let mut topology = Topology::new("top-rate");
-    topology.spout_fn("flood", flood).outputs(["key", "text"]).parallelism(width);
+    topology.spout_fn("flood", flood).outputs(["key"]).parallelism(width);
+    topology.bolt_fn("enrich", enrich).outputs(["key", "text"]).parallelism(width).shuffle("flood");
     let relays = topology.bolt_fn("relay", relay).outputs(["key", "text"]);
-    relays.parallelism(width).fields("flood", ["key"]);
+    relays.parallelism(width).fields("enrich", ["key"]);
     topology.bolt_fn("sink", |_, _| Ok(())).blocking().shuffle("relay");
     contender.apply(&mut topology)?;
     let running = Running::start(topology)?;
