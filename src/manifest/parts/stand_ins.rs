@@ -156,6 +156,10 @@ mod tests {
         let samples = vec![("in".to_owned(), "Cargo.toml".into())];
         let job = rehearse(Casting { samples, stubbed: vec!["own".into()], ..Casting::default() });
         let staging = Staging { passes: 1, folder: None, stub: Filter::new("true") };
-        job.unwrap().stage(&staging).unwrap().run().unwrap();
+        job.unwrap()
+            .stage(&staging, &crate::manifest::Profile::parse("none", "reset: false").unwrap())
+            .unwrap()
+            .run()
+            .unwrap();
     }
 }
