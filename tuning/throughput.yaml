@@ -1,4 +1,5 @@
-# The most tuples a second. It takes more memory, and under full load each tuple waits longer.
+# Larger batches and rings, for a job at full load. It takes more memory, and each tuple waits longer.
+# The defaults are often as fast, so measure it.
 config:
   wait_strategy: progressive
   batch_bytes: 128KiB

@@ -39,9 +39,11 @@ pub(crate) use json_value::json_value;
 pub(crate) use parser::{Head, LeftOut, Parsers, Plan, parse, recycle};
 #[cfg(feature = "sql")]
 pub(crate) use time::strptime;
+#[cfg(feature = "redis")]
+pub(crate) use write::json::value as write_json;
+#[cfg(feature = "net")]
+pub(crate) use write::plain;
 #[cfg(feature = "web")]
 pub(crate) use write::plain_text;
 #[cfg(feature = "formats")]
 pub(crate) use write::{Encoder, Page};
-#[cfg(feature = "net")]
-pub(crate) use write::{json::value as write_json, plain};
