@@ -6,12 +6,12 @@
 //! but librdkafka cannot finish one that another process has begun.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Error, Result, ensure};
 use crossbeam_channel::Receiver;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerGroupMetadata};
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::Producer as _;
 use rdkafka::{Offset, TopicPartitionList};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use super::client::{Settings, Troubles};
 use super::producer::{Producer, Record, is_unfit};
 use super::start::number;
 use crate::Context;
-use crate::net::outage::{Fatal, Outage, TIME_TO_CONNECT};
+use crate::net::outage::{Fatal, GLANCE, Outage, TIME_TO_CONNECT};
 use crate::tuple::Bytes;
 
 const TIME_TO_COMMIT: Duration = Duration::from_secs(30);
@@ -87,18 +87,41 @@ impl Transactor {
                 .context("cannot begin transactions")?;
             let reader: BaseConsumer<Troubles> =
                 self.settings.create(&[], &[("group.id", id)], Troubles::default())?;
-            let mut marker = TopicPartitionList::new();
-            marker.add_partition(&self.topic, 0);
-            let found = reader.committed_offsets(marker, 3 * TIME_TO_CONNECT)?;
-            let found = found.find_partition(&self.topic, 0).context("its group has no answer")?;
-            found.error()?;
+            let sent = self.last_sent(&reader)?;
             let group = reader.group_metadata().context("its group has no metadata")?;
-            anyhow::Ok((group, number(found.offset()).unwrap_or(0) as u64))
+            anyhow::Ok((group, sent))
         };
         let (group, sent) = ask().map_err(|error| self.settings.named(error))?;
         let noted =
             self.receipt(id).and_then(|file| std::fs::read_to_string(file).ok()?.parse().ok());
         Ok(Session { producer, group, sent: sent.max(noted.unwrap_or(0)) })
+    }
+
+    fn last_sent(&self, reader: &BaseConsumer<Troubles>) -> Result<u64> {
+        use RDKafkaErrorCode::{
+            CoordinatorLoadInProgress, CoordinatorNotAvailable, NotCoordinator,
+        };
+        let (began, mut marker) = (Instant::now(), TopicPartitionList::new());
+        marker.add_partition(&self.topic, 0);
+        // A group's coordinator takes a moment to be chosen, on a new cluster or after a failover.
+        let is_passing = |error: &KafkaError| {
+            let code = error.rdkafka_error_code();
+            matches!(
+                code,
+                Some(CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator)
+            )
+        };
+        let found = loop {
+            match reader.committed_offsets(marker.clone(), TIME_TO_COMMIT) {
+                Err(error) if is_passing(&error) && began.elapsed() < TIME_TO_COMMIT => {
+                    std::thread::sleep(5 * GLANCE)
+                }
+                found => break found?,
+            }
+        };
+        let found = found.find_partition(&self.topic, 0).context("its group has no answer")?;
+        found.error()?;
+        Ok(number(found.offset()).unwrap_or(0) as u64)
     }
 
     /// Sends on a thread, so that the next epoch can fill meanwhile. It comes back once Kafka has
